@@ -1,0 +1,75 @@
+"""What happens around every job: its progress, its result, and its one message on failure."""
+
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import typer
+
+import pumice
+
+_PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
+
+
+@contextmanager
+def job(context: typer.Context) -> Iterator[Callable[..., None]]:
+    """Gives a function that calls a job with the command's reading options, and shows its result."""
+    from pumice.cli import summaries
+    from pumice.model.layout import ReadOptions
+
+    def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
+        reading = {name: value for name, value in context.params.items() if name in ReadOptions.model_fields}
+        with _progress_bar(not context.params["json"] and sys.stderr.isatty()) as progress:
+            result = function(*arguments, engine=pumice.LocalEngine(progress=progress), **options, **reading)
+        if context.params["json"]:
+            print(json.dumps(result.to_dict(), indent=2))
+        else:
+            summaries.show(result)
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
+    try:
+        yield call
+    except BrokenPipeError:
+        raise
+    except pumice.PumiceError as error:
+        message, status = str(error), error.exit_status
+    except KeyboardInterrupt:
+        message, status = "Interrupted. Nothing was left half written.", 3
+    except MemoryError:
+        message, status = "Out of memory. Close other programs, or split the file.", 3
+    except OSError as error:
+        message, status = f"{error.filename or 'A file'}: {error.strerror or error}. Check it and run again.", 2
+    except BaseException as error:  # a panic in Polars is not an Exception
+        if os.environ.get("PUMICE_TRACEBACK"):
+            raise
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        message, status = f"A fault in Pumice ({cause}). For a bug report, run again with PUMICE_TRACEBACK=1.", 3
+    else:
+        return
+    print(f"pumice: {summaries.printable(message)}", file=sys.stderr)
+    raise typer.Exit(status)
+
+
+@contextmanager
+def _progress_bar(wanted: bool) -> Iterator[Callable[[str, float], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    from pumice.cli.summaries import printable
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    task, started = bar.add_task("", total=1), time.monotonic()
+    with ExitStack() as shown:
+
+        def progress(doing: str, share: float) -> None:
+            bar.update(task, description=printable(doing), completed=min(share, 0.99))
+            if wanted and not bar.live.is_started and time.monotonic() - started > _PATIENCE:
+                shown.enter_context(bar)
+
+        yield progress

@@ -1,0 +1,134 @@
+"""Reading delimited text. Regular stretches go to Polars' parser, the rest to our own grammar."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import polars as pl
+
+from pumice.formats.dialect import LINE_END, Chunk, Dialect
+from pumice.formats.reader import MOST_COLUMNS, OddLines, Reader
+from pumice.formats.sniffing import Grid, Head, sniff
+from pumice.formats.table_finder import column_names, count_footer_rows
+from pumice.formats.text import guess_encoding, text_blocks
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout, ReadOptions, Source
+
+_TAIL = 1 << 16  # characters at the end of a file in which a footer is looked for
+
+
+def opened(source: Source, options: ReadOptions) -> tuple[Head, str, Iterator[Chunk]]:
+    """How a file is written, its text before the first row, and the rest in chunks."""
+    encoding = options.encoding or guess_encoding(source)
+    blocks = text_blocks(source, encoding)
+    first = next(blocks, "")
+    head = sniff(first, options.over(ReadOptions(encoding=encoding)), source.name)
+    body = filter(None, chain([first[head.length :]], blocks))
+    return head, first[: head.length], Dialect.of(head.options).chunks(body)
+
+
+class DelimitedReader(Reader):
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self._head, _, self._chunks = opened(source, options)
+        self._dialect = Dialect.of(self._head.options)
+        self._names: list[str] = []
+        self._widen(self._head.width)
+        self._lines, self._footer_rows = self._head.lines, 0
+        self._empty = OddLines("has only separators and is not a row", "have only separators and are not rows")
+        self._long = OddLines("has more cells than the header", "have more cells than the header")
+        self._short = OddLines("has fewer cells than the header", "have fewer cells than the header")
+        self._footer = OddLines("is a total or a note, not a row", "are totals or notes, not rows")
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema=dict.fromkeys(self._names, pl.String))
+        size, read = self.source.size, 0
+        for chunk in self._chunks:
+            text, footer = self._without_footer(chunk) if chunk.last else (chunk.text, "")
+            rows = self._parse_regular(text) if chunk.strict else None
+            if rows is None:
+                rows = self._parse_any(text, chunk.strict)
+            self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
+            read += len(chunk.text)
+            self.share_read = read / size
+            rows = rows.select(pl.all().replace("", None))
+            rows.columns = self._names[: rows.width]
+            yield rows
+
+    def layout(self) -> Layout:
+        options = self._head.options.over(ReadOptions(footer_rows=self._footer_rows))
+        notes = []
+        if skipped := options.skip_lines:
+            lines = "Line 1 stands" if skipped == 1 else f"Lines 1 to {skipped} stand"
+            notes.append(f"{lines} above the table (--skip-lines overrides this).")
+        if options.header_rows != 1:
+            found = f"The header has {options.header_rows} rows" if options.header_rows else "There is no header"
+            notes.append(f"{found} (--header-rows overrides this).")
+        notes += chain.from_iterable(odd.notes() for odd in (self._long, self._short, self._empty))
+        notes += (f"{note[:-1]} (--footer-rows overrides this)." for note in self._footer.notes())
+        return Layout(self.source, "delimited", options, tuple(notes))
+
+    def _widen(self, width: int) -> None:
+        if width > MOST_COLUMNS:
+            raise InputError(f"{self.source.name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+        if width > len(self._names):
+            self._names = column_names(self._head.header, width)
+
+    def _without_footer(self, chunk: Chunk) -> tuple[str, str]:
+        if self.options.footer_rows == 0:
+            return chunk.text, ""
+        records = self._dialect.records(chunk.text, chunk.strict).tail(200)
+        tail = Grid(
+            records.filter(records.str.len_chars().cum_sum(reverse=True) < _TAIL).str.join().item(), self._dialect
+        )
+        wanted = self.options.footer_rows or count_footer_rows(tail.rows, self._head.width)
+        self._footer_rows = min(wanted, len(tail.filled))
+        cut = len(chunk.text) - sum(
+            map(len, tail.records[tail.filled[-self._footer_rows] :] if self._footer_rows else [])
+        )
+        return chunk.text[:cut], chunk.text[cut:]
+
+    def _parse_regular(self, text: str) -> pl.DataFrame | None:
+        """The rows, if every record is a row of the header's width."""
+        separator, quote, width = self._dialect.separator, self._dialect.quote, self._head.width
+        quoted = bool(quote) and quote in text
+        if quoted and self._dialect.padded:
+            return None
+        # A header of our own fixes the width, and keeps Polars from taking the first cell for a compressed file's mark.
+        data = (separator.join(f"c{at}" for at in range(width)) + "\n" + text).encode()
+        try:
+            rows = pl.read_csv(data, separator=separator, quote_char=quote if quoted else None, infer_schema=False)
+        except pl.exceptions.ComputeError:
+            return None
+
+        def inside_cells(char: str) -> int:
+            return rows.select(pl.sum_horizontal(pl.all().str.count_matches(char, literal=True).sum())).item()
+
+        if rows[:, -1].has_nulls():
+            separators = text.count(separator) - (inside_cells(separator) if quoted else 0)
+            if separators != rows.height * (width - 1):
+                return None
+        blank = pl.all().str.strip_chars(" \t\x1a").fill_null("") == ""
+        if rows[:, :1].select(blank.any()).item() and rows.select(pl.all_horizontal(blank).any()).item():
+            return None
+        self._lines += text.count("\n") if quoted else rows.height
+        return rows.select(self._dialect.unpadded(pl.all()))
+
+    def _numbered(self, text: str, strict: bool = False) -> pl.DataFrame:
+        """The records with their line numbers."""
+        record = pl.col("record")
+        lines = record.str.count_matches(LINE_END).cast(pl.Int64)
+        records = self._dialect.records(text, strict).to_frame().with_columns(lines=lines)
+        first_line = pl.col("lines").cum_sum() - pl.col("lines") + self._lines + 1
+        self._lines += int(records["lines"].sum())
+        return records.with_columns(line=first_line, blank=self._dialect.is_blank(record))
+
+    def _parse_any(self, text: str, strict: bool) -> pl.DataFrame:
+        records, record, cells = self._numbered(text, strict), pl.col("record"), pl.col("cells")
+        self._empty.add(records.filter("blank", record.str.contains(self._dialect.separator, literal=True))["line"])
+        rows = records.filter(~pl.col("blank")).select("line", cells=self._dialect.cells(record))
+        # Separators at the end of a line add no cells.
+        rows = rows.with_columns(reach=cells.list.eval((pl.element() != "").arg_true()).list.last().fill_null(0) + 1)
+        self._long.add(rows.filter(pl.col("reach") > self._head.width)["line"])
+        self._short.add(rows.filter(cells.list.len() < self._head.width)["line"])
+        self._widen(rows.select(pl.max("reach")).item() or 0)
+        return rows.select(cells.list.get(at, null_on_oob=True).alias(f"c{at}") for at in range(len(self._names)))

@@ -1,0 +1,148 @@
+"""The grammar of delimited text. It splits text into records and fields and loses no character on the way.
+
+It is RFC 4180 with one allowance: a quote opens a field only if a closing quote ends that field. Any other quote is
+text, so 24" stand or an unclosed "big screen cannot swallow the lines below it.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import polars as pl
+
+from pumice.model.errors import InputError
+from pumice.model.layout import ReadOptions
+
+LONGEST_RECORD = 1 << 26  # characters
+LINE_END = r"\r\n|\n|\r"
+
+
+class Chunk(NamedTuple):
+    """Whole records. A `strict` chunk follows RFC 4180 to the letter, so any CSV parser reads it alike."""
+
+    text: str
+    strict: bool
+    last: bool
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = ","
+    quote: str = '"'
+    escape: str = ""
+    padded: bool = False
+
+    @classmethod
+    def of(cls, options: ReadOptions) -> "Dialect":
+        return cls(**options.model_dump(include={"separator", "quote", "escape", "padded"}, exclude_none=True))
+
+    @cached_property
+    def _separator(self) -> str:
+        return rf"\x{ord(self.separator):02x}"
+
+    @cached_property
+    def _pad(self) -> str:
+        return "" if self.separator == " " else " *"
+
+    @cached_property
+    def _opened(self) -> str:
+        """A quoted field, up to its closing quote."""
+        quote = self.quote
+        inside = rf"[^{quote}\\]|\\(?s:.|\z)" if self.escape else f"[^{quote}]"
+        return f"{quote}(?:{inside}|{quote}{quote})*"
+
+    @cached_property
+    def _quoted(self) -> str:
+        return f"{self._pad}{self._opened}{self.quote}{self._pad}" if self.quote else r"[^\s\S]"
+
+    @cached_property
+    def _field(self) -> str:
+        return rf"(?:{self._quoted}|[^{self._separator}\r\n]*)"
+
+    def chunks(self, blocks: Iterable[str]) -> Iterator[Chunk]:
+        """Cut text at the ends of records."""
+        rest = ""
+        for block, following in pairwise(chain(blocks, [""])):
+            text = rest + block
+            if not following:
+                yield Chunk(text, self._is_strict(text), True)
+                return
+            cut = self._likely_end(text)
+            strict = cut > 0 and self._is_strict(whole := text[:cut])
+            if not strict:
+                whole = text[: len(text) - len(self._records(text, unfinished=True)[-1])]
+            rest = text[len(whole) :]
+            if len(rest) > LONGEST_RECORD:
+                raise InputError(
+                    f"A record is longer than {LONGEST_RECORD:,} characters. If a quote is never closed, use --quote ''."
+                )
+            if whole:
+                yield Chunk(whole, strict, False)
+
+    def _likely_end(self, text: str) -> int:
+        """The last line end outside quotes, if the quotes are regular."""
+        cut = text.rfind("\n") + 1
+        inside = self.quote and self.quote in text and text.count(self.quote, 0, cut) % 2
+        while inside and cut:
+            before = text.rfind("\n", 0, text.rfind(self.quote, 0, cut)) + 1
+            inside, cut = (inside + text.count(self.quote, before, cut)) % 2, before
+        return cut
+
+    def _is_strict(self, text: str) -> bool:
+        if not self.quote or self.quote not in text:
+            return "\r" not in text or text.count("\r") == text.count("\r\n")
+        field = rf"(?:{self._opened}{self.quote}|[^{self.quote}{self._separator}\r\n]*)"
+        strict = rf"\A(?:{field}(?:{self._separator}|\r?\n))*{field}\z"
+        return not self.escape and pl.Series([text]).str.contains(strict).item()
+
+    def _records(self, text: str, unfinished: bool = False) -> pl.Series:
+        field = rf"(?:{self._pad}{self._opened}\z|{self._field})" if unfinished and self.quote else self._field
+        record = rf"{field}(?:{self._separator}{field})*(?:{LINE_END}|\z)"
+        return pl.Series("record", [text]).str.extract_all(record).explode()
+
+    def records(self, text: str, strict: bool = False) -> pl.Series:
+        """Each record with its line end. Joined, they are the text."""
+        if strict and not (self.quote and self.quote in text):
+            records = pl.Series("record", [text]).str.split("\n", inclusive=True).explode()
+        else:
+            records = self._records(text)
+        return records.filter(records != "")
+
+    def body(self, record: pl.Expr) -> pl.Expr:
+        """A record without its line end."""
+        return record.str.strip_suffix("\n").str.strip_suffix("\r")
+
+    def is_blank(self, record: pl.Expr) -> pl.Expr:
+        """Nothing but separators and spaces: not a row. A row of empty cells is written with a quoted one."""
+        return record.str.strip_chars(self.separator + " \t\r\n\x1a") == ""
+
+    def fields(self, body: pl.Expr) -> pl.Expr:
+        """The list of a record's fields as written, quotes and all."""
+        ended = (body + self.separator).str.extract_all(self._field + self._separator)
+        return ended.list.eval(pl.element().str.strip_suffix(self.separator))
+
+    def is_quoted(self, field: pl.Expr) -> pl.Expr:
+        return field.str.contains(rf"\A{self._quoted}\z")
+
+    def cells(self, record: pl.Expr) -> pl.Expr:
+        """The list of a record's values."""
+        field = pl.element()
+        inside = field.str.strip_chars(" ").str.slice(1).str.head(-1)
+        escapes = {self.quote * 2: self.quote} | ({"\\" + self.quote: self.quote, "\\\\": "\\"} if self.escape else {})
+        value = pl.when(self.is_quoted(field)).then(inside.str.replace_many(escapes)).otherwise(self.unpadded(field))
+        return self.fields(self.body(record)).list.eval(value if self.quote else self.unpadded(field))
+
+    def unpadded(self, field: pl.Expr) -> pl.Expr:
+        return field.str.strip_prefix(" ") if self.padded else field
+
+    def written(self, value: pl.Expr, quoted: pl.Expr) -> pl.Expr:
+        """A value as a field: in quotes where it needs them or `quoted` asks. Null if the dialect cannot hold it."""
+        value = value.fill_null("")
+        needs_quotes = value.str.contains_any([self.separator, "\r", "\n", *self.quote])
+        if not self.quote:
+            return pl.when(~needs_quotes).then(value)
+        escapes = {self.quote: self.quote * 2} if not self.escape else {self.quote: "\\" + self.quote, "\\": "\\\\"}
+        in_quotes = self.quote + value.str.replace_many(escapes) + self.quote
+        return pl.when(needs_quotes | quoted).then(in_quotes).otherwise(value)

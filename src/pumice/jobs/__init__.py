@@ -1,0 +1,1 @@
+"""One function a command. These are the library's public functions."""

@@ -1,0 +1,169 @@
+"""`clean`: profile, discover, detect, repair."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack, get_args
+
+import polars as pl
+
+from pumice import __version__
+from pumice.engines.local import LocalEngine
+from pumice.formats.catalog import own_suffix
+from pumice.jobs.tables import Input, Reading, load, source_of, write_table
+from pumice.model.errors import InputError
+from pumice.model.findings import Findings
+from pumice.model.layout import ReadOptions, Source
+from pumice.model.recipe import Origin, Recipe
+from pumice.model.table import Table, require_columns
+from pumice.profiling.table import TableProfile, profile_table
+from pumice.repair.findings import as_findings, judge_cells
+from pumice.repair.generalise import repair
+from pumice.repair.scene import Scene, TidyView
+from pumice.repair.weighing import Accept, Policy
+from pumice.report.page import Run, notebook_frame, render_page
+from pumice.rules.dependencies import Dependency, discover_dependencies
+from pumice.store import run_folder
+from pumice.store.atomic import new_file, whole_folder
+from pumice.store.findings_file import write_findings
+
+
+def clean(
+    data: Input,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    accept: Accept = "safe",
+    protect: str | Sequence[str] = (),
+    key: str | Sequence[str] = (),
+    log: bool | None = None,
+    values: bool = True,
+    force: bool = False,
+    engine: LocalEngine | None = None,
+    **reading: Unpack[Reading],
+) -> "Cleaned":
+    """Find a table's errors and repair those that `accept` allows. With `output`, write the run folder there.
+
+    >>> towns = pl.DataFrame({"town": ["Lisbon"] * 9 + ["Lisbno"]})
+    >>> clean(towns).findings.frame.select("row", "suggestion", "status").rows()
+    [(10, 'Lisbon', 'applied')]
+    """
+    if accept not in get_args(Accept):
+        raise InputError(f"accept is {accept!r}. Give 'safe', 'all' or 'none'.")
+    engine, source, options = engine or LocalEngine(), source_of(data), ReadOptions.given(**reading)
+    if output is not None:
+        run_folder.files_to_replace(Path(output).expanduser(), source, force)  # refuse before the work, not after
+    table = load(engine, source, options)
+    protect, key = _columns(protect, table, "--protect"), _columns(key, table, "--key")
+
+    profile = profile_table(engine, table)
+    view = TidyView.of(engine, table, profile)
+    dependencies = discover_dependencies(engine, view.frame, view.sample)
+    scene = Scene(engine, profile, view, dependencies)
+    policy = Policy(accept, {*protect, *key}, profile.log_signs is not None if log is None else log)
+    verdicts = judge_cells(scene, table, policy)
+    steps, repaired = repair(engine, table, verdicts)
+
+    notes = [*table.layout.notes, *profile.notes]
+    if policy.is_log and log is None and accept == "safe":
+        notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
+    recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
+    result = Cleaned(repaired, as_findings(scene, verdicts, key), recipe, profile, dependencies, notes, policy, engine)
+    return result if output is None else result.save(output, values=values, force=force)
+
+
+def _columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
+    """Names from a list or from text with commas between them. A comma that is part of a name is known for that."""
+    entries = [given] if isinstance(given, str) else given
+    names = [
+        name for entry in entries for name in ([entry] if entry in table.types else map(str.strip, entry.split(",")))
+    ]
+    require_columns(names, table.columns, option)
+    return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True, repr=False)
+class Cleaned:
+    """The result of `clean`. In a notebook it shows as the report."""
+
+    table: Table
+    findings: Findings
+    recipe: Recipe
+    profile: TableProfile  # of the input
+    dependencies: list[Dependency]
+    notes: list[str]
+    policy: Policy
+    engine: LocalEngine
+    folder: Path | None = None
+
+    @cached_property
+    def data(self) -> pl.DataFrame:
+        """The cleaned table."""
+        return self.table.collect()
+
+    @property
+    def output_name(self) -> str:
+        return "clean" + own_suffix(self.table.layout)
+
+    def report(self, values: bool = True) -> str:
+        """The page of report.html."""
+        run = Run(self.findings, self.dependencies, self.recipe.steps, self.policy.accept)
+        return render_page(self.table.layout, self.profile, self.notes, run, values)
+
+    def save(self, folder: str | os.PathLike[str], *, values: bool = True, force: bool = False) -> "Cleaned":
+        """Write the run folder."""
+        folder, source = Path(folder).expanduser(), self.table.layout.source
+        manifest = run_folder.Manifest(
+            run_folder=run_folder.VERSION,
+            pumice=__version__,
+            input=source.name,
+            input_sha256=source.sha256,
+            original=f"original{own_suffix(self.table.layout)}.zst",
+            output=self.output_name,
+        )
+        self.engine.progress("Writing", 0)
+        with whole_folder(folder, run_folder.files_to_replace(folder, source, force)) as draft:
+            run_folder.keep_original(source, draft / manifest.original)
+            with new_file(draft / manifest.output) as file:
+                changed = (name for step in self.recipe.steps for name in step.writes)
+                write_table(self.engine, self.table, changed, manifest.output, file)
+            self.engine.progress("Writing", 0.6)
+            with new_file(draft / run_folder.FINDINGS) as file:
+                write_findings(self.findings, file)
+            output_sha256 = Source(manifest.output, draft / manifest.output).sha256
+            origin = Origin(input_sha256=source.sha256, guessed=self.table.layout.options, output_sha256=output_sha256)
+            recipe = replace(self.recipe, origin=origin)
+            for name, text in (
+                (run_folder.RECIPE, recipe.to_yaml()),
+                (run_folder.REPORT, self.report(values)),
+                (run_folder.MANIFEST, manifest.model_dump_json(indent=2) + "\n"),
+            ):
+                with new_file(draft / name) as file:
+                    file.write(text.encode())
+        return replace(self, recipe=recipe, folder=folder)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "input": self.table.layout.source.name,
+            "read": self.table.layout.options.settled(),
+            "rows": self.profile.rows,
+            "columns": len(self.profile.columns),
+            "log": self.policy.is_log,
+            **{status: self.findings.count(status) for status in ("applied", "suggested", "flagged")},
+            "kinds": self.findings.tally("kind").to_dicts(),
+            "rules": [dependency.to_dict() for dependency in self.dependencies],
+            "steps": [step.describe() for step in self.recipe.steps],
+            "notes": self.notes,
+            "folder": self.folder and str(self.folder),
+            "output": self.folder and str(self.folder / self.output_name),
+        }
+
+    def __repr__(self) -> str:
+        counts = ", ".join(
+            f"{self.findings.count(status):,} {status}" for status in ("applied", "suggested", "flagged")
+        )
+        return f"<Cleaned {self.table.layout.source.name}: {counts}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.report())

@@ -1,0 +1,68 @@
+"""`profile`: what a table holds."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from pumice.engines.local import LocalEngine
+from pumice.jobs.tables import Input, Reading, load, mode_like, source_of
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout, ReadOptions
+from pumice.profiling.columns import ColumnProfile
+from pumice.profiling.table import TableProfile, profile_table
+from pumice.report.page import notebook_frame, render_page
+from pumice.store.atomic import whole_file
+from pumice.store.run_folder import check_output_file
+
+
+def profile(
+    data: Input,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    values: bool = True,
+    engine: LocalEngine | None = None,
+    **reading: Unpack[Reading],
+) -> "Profiled":
+    """Summarise each column and the table. With `output`, also write the summary there as an HTML page."""
+    engine, source = engine or LocalEngine(), source_of(data)
+    page = None if output is None else Path(output).expanduser()
+    if page:
+        check_output_file(page, source.path)
+        if page.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"The profile is written as a page, so {page} must end in .html. For JSON, use --json.")
+    table = load(engine, source, ReadOptions.given(**reading))
+    result = Profiled(table.layout, profile_table(engine, table))
+    if page:
+        with whole_file(page, mode_like(source)) as file:
+            file.write(result.report(values).encode())
+    return result
+
+
+@dataclass(frozen=True, repr=False)
+class Profiled:
+    """The result of `profile`. In a notebook it shows as a page."""
+
+    layout: Layout
+    table: TableProfile
+
+    @property
+    def columns(self) -> dict[str, ColumnProfile]:
+        return self.table.columns
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.layout.notes, *self.table.notes]
+
+    def report(self, values: bool = True) -> str:
+        return render_page(self.layout, self.table, self.notes, None, values)
+
+    def to_dict(self) -> dict[str, Any]:
+        read = {"input": self.layout.source.name, "read": self.layout.options.settled()}
+        return {**read, **self.table.to_dict(), "notes": self.notes}
+
+    def __repr__(self) -> str:
+        return f"<Profiled {self.layout.source.name}: {self.table.rows:,} rows, {len(self.columns):,} columns>"
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.report())

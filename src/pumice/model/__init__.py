@@ -1,0 +1,1 @@
+"""The four nouns (Table, Findings, Step, Recipe) and the errors."""

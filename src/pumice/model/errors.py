@@ -1,0 +1,41 @@
+"""Errors whose message names the cause and what to do."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+
+
+class PumiceError(Exception):
+    """The work could not be done."""
+
+    exit_status = 3
+
+
+class InputError(PumiceError):
+    """The input or the call is wrong."""
+
+    exit_status = 2
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Explain what the operating system refuses while `path` is written."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise PumiceError(f"Cannot write {path}: the disk is full. Free some space and run again.") from error
+        wrong_place = error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
+        kind = InputError if wrong_place else PumiceError
+        raise kind(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def first_problem(error: ValidationError) -> str:
+    """Pydantic's report as one clause."""
+    problem = error.errors()[0]
+    place = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
+    return f"{place}: {message}" if place else message

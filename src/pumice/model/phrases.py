@@ -1,0 +1,24 @@
+"""The small pieces of English that messages share."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """A number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[object], most: int = 5, total: int = 0) -> str:
+    """The first few of a list, which may itself be the start of `total` items.
+
+    >>> listed(["a", "b", "c"]), listed([1, 2, 3, 4], most=2)
+    ('a, b and c', '1, 2 and 2 more')
+    """
+    words = [str(item) for item in items[:most]]
+    if left_out := max(total, len(items)) - len(words):
+        words.append(f"{left_out:,} more")
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

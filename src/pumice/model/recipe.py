@@ -1,0 +1,110 @@
+"""Recipe: how to read the input, then steps in order, as YAML that a person can read and edit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pumice.model.errors import InputError, first_problem
+from pumice.model.layout import ReadOptions, Source
+from pumice.model.phrases import listed
+from pumice.model.step import STEPS, Step
+from pumice.model.table import require_columns
+
+VERSION = 1
+# The base loader leaves every scalar as text, so a typed 01001 or no stays as it was typed.
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class Origin(BaseModel):
+    """The run that made a recipe. On the same input, a replay reuses its guesses and must give its output."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input_sha256: str
+    guessed: ReadOptions
+    output_sha256: str | None = None
+
+
+class _Document(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    recipe: int
+    read: ReadOptions = ReadOptions()
+    origin: Origin | None = None
+    steps: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: tuple[Step, ...] = ()
+    read: ReadOptions = field(default_factory=ReadOptions)  # holds for every input
+    origin: Origin | None = None
+
+    def made_from(self, source: Source) -> bool:
+        return self.origin is not None and self.origin.input_sha256 == source.sha256
+
+    def options_for(self, source: Source) -> ReadOptions:
+        """Another file is guessed at afresh: last month's encoding could garble it without a sign."""
+        return self.read.over(self.origin.guessed) if self.origin and self.made_from(source) else self.read
+
+    def check(self, columns: Sequence[str]) -> None:
+        """Refuse a table that lacks a column which any step needs."""
+        require_columns((name for step in self.steps for name in step.reads), columns, "The recipe")
+
+    def to_yaml(self) -> str:
+        head: dict[str, object] = {"recipe": VERSION, "read": self.read.settled()}
+        if self.origin:
+            head["origin"] = self.origin.model_dump(exclude_none=True)
+        parts = ["# Replay with: pumice apply recipe.yaml INPUT -o OUTPUT\n", _dump(head, flow=False)]
+        parts.append("steps:\n" if self.steps else "steps: []\n")
+        for number, step in enumerate(self.steps, 1):
+            sentence = "".join(char if char.isprintable() else " " for char in step.describe())
+            fields = {"step": step.name, **step.model_dump(mode="json", exclude_defaults=True)}
+            nested = any(isinstance(value, list) for value in fields.values())
+            parts.append(f"\n# {number}. {sentence}\n{_dump([fields], flow=None if nested else False)}")
+        return "".join(parts)
+
+    @classmethod
+    def from_yaml(cls, text: str | bytes, name: str = "The recipe") -> Self:
+        try:
+            # An emptied list of steps is left as a bare key, which this loader reads as "".
+            loaded = yaml.load(text, _Loader)
+            fields = {key: value for key, value in loaded.items() if value != ""} if isinstance(loaded, dict) else {}
+        except yaml.YAMLError as error:
+            problem = re.sub(r'\s+in "<[^>]*>",', " at", " ".join(str(error).split()))
+            raise InputError(f"{name} is not valid YAML: {problem}.") from error
+        if "recipe" not in fields:
+            raise InputError(f"{name} is not a recipe: it has no line 'recipe: {VERSION}'. Give a run's recipe.yaml.")
+        if fields["recipe"] != str(VERSION):
+            raise InputError(f"{name} has format {fields['recipe']}, and this version reads {VERSION}. Upgrade Pumice.")
+        try:
+            document = _Document.model_validate(fields)
+        except ValidationError as error:
+            raise InputError(f"{name} has a fault in {first_problem(error)}.") from error
+        steps = (_step(entry, f"{name}, step {number}") for number, entry in enumerate(document.steps, 1))
+        return cls(tuple(steps), document.read, document.origin)
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        with Source.of_file(Path(path)).open() as file:
+            return cls.from_yaml(file.read(), str(path))
+
+
+def _dump(data: object, flow: bool | None) -> str:
+    return str(yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=flow, width=999))
+
+
+def _step(entry: dict[str, Any], place: str) -> Step:
+    name = str(entry.pop("step", ""))
+    if name not in STEPS:
+        raise InputError(f"{place}: there is no step {name!r}. The steps are {listed(sorted(STEPS), len(STEPS))}.")
+    try:
+        return STEPS[name].model_validate(entry)
+    except ValidationError as error:
+        raise InputError(f"{place} ({name}) has a fault in {first_problem(error)}.") from error

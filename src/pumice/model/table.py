@@ -1,0 +1,56 @@
+"""Table: lazy columns, a number for each row, and the way back to the source."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import polars as pl
+
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout
+from pumice.model.phrases import listed
+
+ROW = "__pumice_row__"  # counts from 1, the header not included
+
+
+def column(name: str) -> pl.Expr:
+    """The column of exactly this name: `pl.col` would take `*` or `^a$` for a pattern."""
+    return pl.selectors.by_name(name).as_expr() if name.startswith(("*", "^")) else pl.col(name)
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.LazyFrame  # ROW, then the user's columns
+    original: pl.LazyFrame  # the same before any step
+    height: int
+    layout: Layout
+
+    @cached_property
+    def types(self) -> dict[str, pl.DataType]:
+        return {name: dtype for name, dtype in self.frame.collect_schema().items() if name != ROW}
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.types)
+
+    def with_frame(self, frame: pl.LazyFrame) -> "Table":
+        return replace(self, frame=frame)
+
+    def collect(self) -> pl.DataFrame:
+        return self.frame.drop(ROW).collect()
+
+
+def require_columns(wanted: Iterable[str], present: Sequence[str], asker: str) -> None:
+    """Refuse names that the table lacks, with the likeliest that it has."""
+    absent = [name for name in dict.fromkeys(wanted) if name not in present]
+    if not absent:
+        return
+    folded = {name.casefold(): name for name in present}
+    close = [folded[match] for name in absent for match in difflib.get_close_matches(name.casefold(), folded, 1)]
+    advice = f"Did you mean {_quoted(close)}?" if close else f"Its columns are {_quoted(present)}."
+    raise InputError(f"{asker} names {_quoted(absent)}, which the table does not have. {advice}")
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return listed([repr(name) for name in names], most=12)

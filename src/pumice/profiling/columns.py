@@ -1,0 +1,102 @@
+"""The profile of one column, worked out from the counts of its values and a sample of its rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from pumice.profiling.distributions import Distribution, distribution
+from pumice.values.missing import may_mean_missing, means_missing
+from pumice.values.shapes import shape_of
+from pumice.values.types import ValueType, infer_type, settle_day_and_month
+
+_TOP = 10
+_TYPE_SAMPLE = 2000  # puts a share within two points, nineteen times in twenty
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    type: ValueType
+    rows: int
+    missing_spellings: dict[str, int]  # "" is the empty cell
+    top_values: list[tuple[str, int]]
+    distribution: Distribution | None
+    shapes: dict[str, float]  # the share of the sampled values that has each shape, commonest first
+    counts: pl.DataFrame = field(repr=False, compare=False)  # value, count and fits, for what is not missing
+
+    @property
+    def missing(self) -> int:
+        return sum(self.missing_spellings.values())
+
+    @property
+    def present(self) -> int:
+        return self.rows - self.missing
+
+    @property
+    def distinct(self) -> int:
+        return self.counts.height
+
+    @property
+    def misfits(self) -> int:
+        """Cells that are not of the column's type and format."""
+        return int(self.counts.filter(~pl.col("fits"))["count"].sum())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "type": self.type.name,
+            "format": None if self.type.rival_format else self.type.format,
+            "possible_formats": [pattern for pattern in (self.type.format, self.type.rival_format) if pattern],
+            "unit": self.type.unit,
+            "misfits": self.misfits,
+            "missing": self.missing,
+            "missing_spellings": self.missing_spellings,
+            "distinct": self.distinct,
+            "top_values": [{"value": value, "count": count} for value, count in self.top_values],
+            "quantiles": self.distribution and self.distribution.quantiles,
+            "shapes": [{"shape": shape, "share": round(share, 4)} for shape, share in self.shapes.items()][:_TOP],
+        }
+
+
+def commonest(counts: pl.DataFrame, most: int) -> pl.DataFrame:
+    """The rows with the highest `count`; among equals, the first by `value`."""
+    order = {"by": ["count", "value"], "reverse": [False, True]}
+    return counts.top_k(most, **order).sort("count", "value", descending=[True, False])  # type: ignore[arg-type]
+
+
+def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series) -> ColumnProfile:
+    """`counts` has each `value` of the column with its `count`; `sample` is a fair sample of its cells."""
+    value, rows = pl.col("value"), int(counts["count"].sum())
+    doubtful = may_mean_missing(counts["value"]) | counts["value"].is_null()
+    sure, candidates = counts.filter(~doubtful), counts.filter(doubtful).with_columns(value.fill_null(""))
+    sample = sample.filter(sample.is_not_null() & ~sample.is_in(candidates["value"].implode()))
+    if len(sample) < min(sure.height, _TYPE_SAMPLE) // 10 or sample.is_empty():  # a sparse column
+        sample = commonest(sure, _TYPE_SAMPLE)["value"]
+    few = sample.head(_TYPE_SAMPLE)
+    value_type = infer_type(name, few, repeats=2 * sure.height <= sure["count"].sum())
+    typed = value_type.is_strict or value_type.name == "code"
+    gaps = pl.Series([means_missing(spelling, few, typed) for spelling in candidates["value"]], dtype=pl.Boolean)
+    present = pl.concat([sure, candidates.filter(~gaps)])
+    if sure.is_empty() and present.height:
+        value_type, sample = ValueType("category"), present["value"]
+    value_type = settle_day_and_month(value_type, present["value"])
+    read = value_type.read(present["value"]) if value_type.is_strict else present["value"]
+    present = present.with_columns(fits=read.is_not_null())
+    measurable = read.dtype != pl.String and not value_type.rival_format and read.count()
+    return ColumnProfile(
+        name,
+        value_type,
+        rows,
+        dict(commonest(candidates.filter(gaps), candidates.height).iter_rows()),
+        commonest(present, _TOP).select("value", "count").rows(),
+        distribution(read.drop_nulls(), present.filter("fits")["count"], value_type) if measurable else None,
+        _shapes(sample.head(5 * _TYPE_SAMPLE)),
+        present,
+    )
+
+
+def _shapes(sample: pl.Series) -> dict[str, float]:
+    values = sample.rename("value").value_counts()
+    shapes = values.group_by(shape_of(pl.col("value"))).sum()
+    return {shape: count / len(sample) for shape, count in commonest(shapes, shapes.height).iter_rows()}

@@ -1,0 +1,48 @@
+"""Columns and rows that repeat others exactly."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.model.table import ROW, column
+from pumice.profiling.columns import ColumnProfile
+
+
+def identical_columns(engine: LocalEngine, text: pl.LazyFrame, columns: Sequence[ColumnProfile]) -> list[list[str]]:
+    """Groups of columns that are equal in every row. Empty and constant columns are reported as such instead."""
+    alike = defaultdict(list)
+    for profile in columns:
+        if profile.distinct > 1 or (profile.distinct and profile.missing):
+            alike[profile.distinct, profile.missing, *profile.top_values].append(profile.name)
+    groups = []
+    for names in alike.values():
+        while len(names) > 1:
+            first, *others = names
+            equal = _equal_to(engine, text, first, others)
+            if equal:
+                groups.append([first, *equal])
+            names = [name for name in others if name not in equal]
+    return groups
+
+
+def _equal_to(engine: LocalEngine, text: pl.LazyFrame, first: str, others: list[str]) -> list[str]:
+    same = text.select(column(name).eq_missing(column(first)).alias(name) for name in others)
+    verdicts = engine.fold(same, _all, lambda parts: _all(pl.concat(parts)))
+    return [name for name in others if verdicts[name].item()]
+
+
+def _all(flags: pl.DataFrame) -> pl.DataFrame:
+    return flags.select(pl.all().all())
+
+
+def duplicate_rows(engine: LocalEngine, text: pl.LazyFrame, names: Sequence[str]) -> pl.DataFrame:
+    """ROW of each row that equals an earlier one, and the `first` row that it equals."""
+
+    def repeats(rows: pl.DataFrame) -> pl.DataFrame:
+        suspects = rows.filter(rows.drop(ROW).hash_rows().is_duplicated())  # far cheaper than comparing cells
+        firsts = suspects.select(ROW, first=pl.col(ROW).min().over(pl.struct(map(column, names))))
+        return firsts.filter(pl.col(ROW) > pl.col("first"))
+
+    return engine.shuffle(text, names, repeats)

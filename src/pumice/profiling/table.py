@@ -1,0 +1,70 @@
+"""The profile of a table."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.model.progress import tracked
+from pumice.model.table import Table, column
+from pumice.profiling.columns import ColumnProfile, profile_column
+from pumice.profiling.logs import log_signs
+from pumice.profiling.repeats import duplicate_rows, identical_columns
+from pumice.values.cells import text_view
+
+_SAMPLE_ROWS = 50_000  # of a million rows in groups of two, it holds over a thousand whole groups
+_SAMPLE_CELLS = 5_000_000
+
+
+@dataclass(frozen=True)
+class TableProfile:
+    rows: int
+    columns: dict[str, ColumnProfile]
+    identical_columns: list[list[str]]
+    duplicates: pl.DataFrame = field(repr=False)  # ROW, and the `first` row that it repeats
+    log_signs: str | None
+    sample: pl.DataFrame = field(repr=False)  # as text, in the order of a fair draw
+
+    @property
+    def empty_columns(self) -> list[str]:
+        return [name for name, profile in self.columns.items() if not profile.distinct]
+
+    @property
+    def constant_columns(self) -> list[str]:
+        return [name for name, profile in self.columns.items() if profile.distinct == 1 and not profile.missing]
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Nothing in {name} tells whether the day or the month comes first, so its dates are not ordered."
+            for name, profile in self.columns.items()
+            if profile.type.rival_format
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": self.rows,
+            "columns": [profile.to_dict() for profile in self.columns.values()],
+            "empty_columns": self.empty_columns,
+            "constant_columns": self.constant_columns,
+            "identical_columns": self.identical_columns,
+            "duplicate_rows": self.duplicates.height,
+        }
+
+
+def profile_table(engine: LocalEngine, table: Table) -> TableProfile:
+    text = engine.settle(text_view(table.frame, table.types))
+    sample = engine.sample(text, min(_SAMPLE_ROWS, max(1000, _SAMPLE_CELLS // len(table.columns))))
+    columns = [
+        profile_column(name, engine.count(text.select(value=column(name))), sample[name])
+        for name in tracked(table.columns, "Profiling", engine.progress)
+    ]
+    return TableProfile(
+        table.height,
+        {profile.name: profile for profile in columns},
+        identical_columns(engine, text, columns),
+        duplicate_rows(engine, text, table.columns),
+        log_signs(columns, sample),
+        sample,
+    )

@@ -1,0 +1,1 @@
+"""Detectors, the weighing of their evidence, and the steps that accepted repairs become."""

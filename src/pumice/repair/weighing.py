@@ -1,0 +1,54 @@
+"""From all the evidence about a cell to one finding, and from findings to what is applied."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from pumice.formats.catalog import can_hold
+from pumice.model.table import ROW, Table
+from pumice.values.cells import from_text
+
+Accept = Literal["safe", "all", "none"]
+_SURENESS = pl.col("suggestion_confidence")
+
+
+def weigh(claims: pl.DataFrame) -> pl.DataFrame:
+    """The best claim about each cell of a column. Detectors share their facts, so agreement adds no confidence."""
+    likely = (_SURENESS > 0.5).fill_null(False)
+    about_value = likely & ~pl.col("surface")
+    ranking = [pl.col("damage") & about_value, about_value, pl.col("damage"), likely, _SURENESS, pl.col("confidence")]
+    ranked = claims.sort(
+        ROW, *ranking, descending=[False] + [True] * len(ranking), nulls_last=True, maintain_order=True
+    )
+    best = ranked.filter(pl.col(ROW).is_first_distinct())
+    rivals = ranked.filter(about_value).join(best.select(ROW, chosen="suggestion"), ROW)
+    rivals = rivals.filter(pl.col("suggestion") != pl.col("chosen")).group_by(ROW).agg(rival=_SURENESS.max())
+    # Two suggestions cannot both be right: each keeps the share that its odds earn.
+    rival = pl.col("rival").fill_null(0.0)
+    shared = _SURENESS * (1 - rival) / (1 - _SURENESS * rival)
+    return (
+        best.join(rivals, ROW, "left", maintain_order="left")
+        .with_columns(suggestion_confidence=shared, damage=pl.col("damage") & (shared >= 0.9))
+        .drop("rival")
+    )
+
+
+@dataclass(frozen=True)
+class Policy:
+    accept: Accept
+    protected: Collection[str]
+    is_log: bool
+
+    def decide(self, table: Table, name: str, claims: pl.DataFrame) -> pl.DataFrame:
+        """Add the `status` of each weighed claim about a column."""
+        suggestion = pl.col("suggestion")
+        if self.accept == "none" or name in self.protected or (self.accept == "safe" and self.is_log):
+            wanted = pl.lit(False)
+        else:
+            wanted = pl.col("damage") if self.accept == "safe" else 1 - pl.col("confidence") < _SURENESS
+        fits = (suggestion == "") | from_text(suggestion, table.types[name]).is_not_null()
+        storable = fits & can_hold(table.layout, claims["suggestion"])
+        status = pl.when(suggestion.is_null()).then(pl.lit("flagged")).when(wanted & storable).then(pl.lit("applied"))
+        return claims.with_columns(status=status.otherwise(pl.lit("suggested")))

@@ -1,0 +1,52 @@
+"""The wording that the page and the terminal share."""
+
+from typing import TYPE_CHECKING
+
+from pumice.model.layout import Layout
+from pumice.model.phrases import counted, listed
+
+if TYPE_CHECKING:
+    from pumice.profiling.table import TableProfile
+
+KINDS = {
+    "dependency": "Contradicts a rule",
+    "spelling": "Minority spelling",
+    "format": "Minority format",
+    "whitespace": "Stray white space",
+    "encoding": "Broken encoding",
+    "missing": "Missing value",
+    "misfit": "Does not fit its column",
+    "duplicate": "Duplicate row",
+}
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+
+
+def how_read(layout: Layout) -> str:
+    options = layout.options
+    if not options.separator:
+        return layout.format.title()
+    guesses = [
+        options.encoding,
+        _SEPARATORS.get(options.separator, f"separator {options.separator!r}") + " and spaces" * bool(options.padded),
+        {"'": "single quotes", "": "no quotes"}.get(str(options.quote)),
+        options.escape and "backslash escapes",
+    ]
+    return ", ".join(filter(None, guesses))
+
+
+def number(value: float | str) -> str:
+    """A quantile as shown. Years and other small integers take no comma."""
+    if isinstance(value, str):
+        return value
+    return f"{value:,.12g}" if abs(value) >= 10_000 else f"{value:.8g}"
+
+
+def repeats(profile: "TableProfile") -> list[str]:
+    """Sentences about the columns and rows that add nothing."""
+    found = {
+        "Empty columns": listed(profile.empty_columns, 12),
+        "Constant columns": listed(profile.constant_columns, 12),
+        "Identical columns": "; ".join(listed(group, 12) for group in profile.identical_columns[:12]),
+        "Exact duplicates of an earlier row": profile.duplicates.height and counted(profile.duplicates.height, "row"),
+    }
+    return [f"{what}: {which}." for what, which in found.items() if which]

@@ -1,0 +1,48 @@
+"""Edits of single cells. A row is named by what it said, so in another file an edit never hits a stranger."""
+
+from typing import Annotated, Self
+
+import polars as pl
+from pydantic import Field, model_validator
+
+from pumice.model.phrases import counted
+from pumice.model.table import ROW, Table
+from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
+from pumice.values.cells import text_view
+from pumice.values.hashes import row_hashes
+
+_AT = ROW + "at"
+RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+
+
+def row_names(table: Table) -> pl.LazyFrame:
+    """ROW, the `hash` of the row as it was read, and its `occurrence` among the rows with that hash."""
+    types = {name: dtype for name, dtype in table.original.collect_schema().items() if name != ROW}
+    hashed = text_view(table.original, types).map_batches(
+        lambda rows: rows.select(ROW, row_hashes(rows.drop(ROW))),
+        schema={ROW: pl.Int64, "hash": pl.UInt64},
+        streamable=True,
+    )
+    return hashed.with_columns(occurrence=pl.col(ROW).rank("ordinal").over("hash").cast(pl.Int64))
+
+
+class EditCells(ColumnStep):
+    name = "edit"
+    cells: list[tuple[RowHash, Annotated[int, Field(ge=1, lt=2**63)], str, str]]  # hash, occurrence, old, new
+
+    @model_validator(mode="after")
+    def _one_edit_each(self) -> Self:
+        require_distinct(cell[:2] for cell in self.cells)
+        return self
+
+    def describe(self) -> str:
+        return f"In {self.column}, edit {counted(len(self.cells), 'cell')}."
+
+    def apply(self, table: Table) -> Table:
+        schema = {"hash": pl.String, "occurrence": pl.Int64, OLD: pl.String, NEW: pl.String}
+        edits = pl.LazyFrame(self.cells, schema, orient="row")
+        edits = edits.with_columns(pl.col("hash").str.to_integer(base=16, dtype=pl.UInt64))
+        entries = row_names(table).join(edits, ["hash", "occurrence"]).select(pl.col(ROW).alias(_AT), OLD, NEW)
+        return self.looked_up(
+            table, {_AT: pl.col(ROW).cast(pl.String), OLD: self.text(table)}, entries.cast(pl.String).collect()
+        )

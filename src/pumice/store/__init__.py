@@ -1,0 +1,1 @@
+"""What Pumice keeps on disk for the user."""

@@ -1,0 +1,50 @@
+"""The text view of a cell of any type, and the way back to that type."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from pumice.model.table import ROW, column
+
+
+def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Cells as text. An empty cell is null."""
+    if dtype.is_nested():
+        wrapped = pl.struct(cells.alias("v")).struct.json_encode()
+        return pl.when(cells.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
+    if dtype == pl.Binary:
+        text = cells.bin.encode("hex")
+    elif isinstance(dtype, pl.Datetime):
+        text = cells.dt.to_string("%F %T%.f" + ("%:z" if dtype.time_zone else ""))
+    elif dtype == pl.Time:
+        text = cells.dt.to_string("%T%.f")
+    elif dtype == pl.Duration:
+        text = cells.dt.to_string("iso")
+    else:
+        text = cells.cast(pl.String)
+    return pl.when(text != "").then(text)
+
+
+def from_text(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """The inverse of `as_text`. Null where the type cannot hold exactly that text."""
+    if dtype == pl.String:
+        return pl.when(text != "").then(text)
+    if isinstance(dtype, pl.Datetime):
+        pattern = "%F %T%.f" + ("%:z" if dtype.time_zone else "")
+        typed = text.str.to_datetime(pattern, time_unit=dtype.time_unit, time_zone=dtype.time_zone, strict=False)
+    elif dtype == pl.Date:
+        typed = text.str.to_date("%F", strict=False)
+    elif dtype == pl.Time:
+        typed = text.str.to_time("%T%.f", strict=False)
+    elif dtype == pl.Boolean:
+        typed = text == "true"
+    elif dtype.is_numeric() or dtype in (pl.Categorical, pl.Enum):
+        typed = text.cast(dtype, strict=False)
+    else:
+        return pl.lit(None, dtype)
+    return pl.when(as_text(typed, dtype) == text).then(typed)
+
+
+def text_view(frame: pl.LazyFrame, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    """ROW, and the named columns as text."""
+    return frame.select(ROW, *(as_text(column(name), dtype).alias(name) for name, dtype in types.items()))
