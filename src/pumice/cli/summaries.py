@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from pumice.model.phrases import counted, listed
+from pumice.report.marks import around_change
 from pumice.report.words import KINDS, how_read, number, repeats
 
 if TYPE_CHECKING:
@@ -81,7 +82,9 @@ def _cleaned(result: "Cleaned") -> None:
         _say("", "For example:")
         examples = findings.having("applied").unique("kind", keep="first", maintain_order=True).head(_EXAMPLES)
         for row, name, old, new, reason in examples.select("row", "column", "value", "suggestion", "reason").rows():
-            _say(f"  row {row:,}, {name}: {_short(old)} -> {_short(new)} ({reason})")
+            before, after = map(_short, around_change(old or "", new, 30))
+            _say(f"  row {row:,}, {name}: {before} -> {after}")
+            _say(f"    {reason}", style="dim")
     _say("", f"The cleaned table is {folder / result.output_name}. Next:")
     todo = [("Read the report", str(folder / "report.html"))]
     if suggested or flagged:

@@ -8,7 +8,7 @@ import polars as pl
 from pumice.formats.dialect import LINE_END, Chunk, Dialect
 from pumice.formats.reader import MOST_COLUMNS, OddLines, Reader
 from pumice.formats.sniffing import Grid, Head, sniff
-from pumice.formats.table_finder import column_names, count_footer_rows
+from pumice.formats.table_finder import column_names, count_footer_rows, reach
 from pumice.formats.text import guess_encoding, text_blocks
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions, Source
@@ -32,7 +32,9 @@ class DelimitedReader(Reader):
         self._head, _, self._chunks = opened(source, options)
         self._dialect = Dialect.of(self._head.options)
         self._names: list[str] = []
-        self._widen(self._head.width)
+        # Separators at the end of a line add no column until some row fills it.
+        self._width = max(map(reach, self._head.header), default=self._head.width) or 1
+        self._widen(self._width)
         self._lines, self._footer_rows = self._head.lines, 0
         self._empty = OddLines("has only separators and is not a row", "have only separators and are not rows")
         self._long = OddLines("has more cells than the header", "have more cells than the header")
@@ -80,7 +82,7 @@ class DelimitedReader(Reader):
         tail = Grid(
             records.filter(records.str.len_chars().cum_sum(reverse=True) < _TAIL).str.join().item(), self._dialect
         )
-        wanted = self.options.footer_rows or count_footer_rows(tail.rows, self._head.width)
+        wanted = self.options.footer_rows or count_footer_rows(tail.rows, self._width)
         self._footer_rows = min(wanted, len(tail.filled))
         cut = len(chunk.text) - sum(
             map(len, tail.records[tail.filled[-self._footer_rows] :] if self._footer_rows else [])
@@ -101,8 +103,10 @@ class DelimitedReader(Reader):
             return None
 
         def inside_cells(char: str) -> int:
-            return rows.select(pl.sum_horizontal(pl.all().str.count_matches(char, literal=True).sum())).item()
+            return int(rows.select(pl.sum_horizontal(pl.all().str.count_matches(char, literal=True).sum())).item())
 
+        if any(cells.count() for cells in rows[:, self._width :]):
+            return None
         if rows[:, -1].has_nulls():
             separators = text.count(separator) - (inside_cells(separator) if quoted else 0)
             if separators != rows.height * (width - 1):
@@ -111,7 +115,7 @@ class DelimitedReader(Reader):
         if rows[:, :1].select(blank.any()).item() and rows.select(pl.all_horizontal(blank).any()).item():
             return None
         self._lines += text.count("\n") if quoted else rows.height
-        return rows.select(self._dialect.unpadded(pl.all()))
+        return rows[:, : self._width].select(self._dialect.unpadded(pl.all()))
 
     def _numbered(self, text: str, strict: bool = False) -> pl.DataFrame:
         """The records with their line numbers."""
@@ -126,9 +130,8 @@ class DelimitedReader(Reader):
         records, record, cells = self._numbered(text, strict), pl.col("record"), pl.col("cells")
         self._empty.add(records.filter("blank", record.str.contains(self._dialect.separator, literal=True))["line"])
         rows = records.filter(~pl.col("blank")).select("line", cells=self._dialect.cells(record))
-        # Separators at the end of a line add no cells.
         rows = rows.with_columns(reach=cells.list.eval((pl.element() != "").arg_true()).list.last().fill_null(0) + 1)
-        self._long.add(rows.filter(pl.col("reach") > self._head.width)["line"])
-        self._short.add(rows.filter(cells.list.len() < self._head.width)["line"])
+        self._long.add(rows.filter(pl.col("reach") > self._width)["line"])
+        self._short.add(rows.filter(cells.list.len() < self._width)["line"])
         self._widen(rows.select(pl.max("reach")).item() or 0)
         return rows.select(cells.list.get(at, null_on_oob=True).alias(f"c{at}") for at in range(len(self._names)))

@@ -76,7 +76,7 @@ class Dialect:
             rest = text[len(whole) :]
             if len(rest) > LONGEST_RECORD:
                 raise InputError(
-                    f"A record is longer than {LONGEST_RECORD:,} characters. If a quote is never closed, use --quote ''."
+                    f"A record has over {LONGEST_RECORD:,} characters. If a quote is never closed, use --quote ''."
                 )
             if whole:
                 yield Chunk(whole, strict, False)

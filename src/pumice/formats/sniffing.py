@@ -84,6 +84,7 @@ def sniff(text: str, given: ReadOptions, name: str) -> Head:
     dialect = _dialect(sample, given, name)
     grid = Grid(sample, dialect)
     titles = count_titles(grid.rows) if given.skip_lines is None else 0
+    titles = titles if grid.filled and grid.filled[0] < titles else 0  # empty lines alone are no title
     table = [at for at in grid.filled if at >= titles]
     if not table:
         raise InputError(f"{name} has no header and no rows{' below the skipped lines' if skipped else ''}.")
@@ -160,7 +161,7 @@ def _splits(grid: Grid, name: str) -> bool:
     first = grid.filled[0]
     if len(grid.rows[first]) > 1:
         return grid.width > 1 or len(grid.filled) < 4
-    if grid.width < 2:
+    if grid.width < 2 or sum(len(grid.rows[at]) > 1 for at in grid.filled) < 2:
         return False
     start = next(at for at in grid.filled if len(grid.rows[at]) > 1)
     if start > first + 1 and start - 1 not in grid.filled:

@@ -57,7 +57,7 @@ def replay(engine: LocalEngine, recipe: Recipe, source: Source, options: ReadOpt
         expected = recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256
         if expected and is_own_format(table.layout, output.name) and Source(output.name, output).sha256 != expected:
             notes.append("The output differs from the run's own: the recipe, an option or Pumice has changed since.")
-    return Applied(table, recipe, changes, notes, output)
+    return Applied(table, recipe, changes, notes, output, engine)
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +69,7 @@ class Applied:
     changes: list[int]  # the cells that each step changed
     notes: list[str]
     output: Path | None
+    engine: LocalEngine  # holds whatever part of the table went to disk
 
     @cached_property
     def data(self) -> pl.DataFrame:

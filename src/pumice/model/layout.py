@@ -34,7 +34,7 @@ class ReadOptions(BaseModel):
     @classmethod
     def _known_encoding(cls, name: str | None) -> str | None:
         try:
-            return name and io.TextIOWrapper(io.BytesIO(), name) and codecs.lookup(name).name
+            return None if name is None else codecs.lookup(io.TextIOWrapper(io.BytesIO(), name).encoding).name
         except LookupError:
             raise ValueError(f"{name!r} is not a text encoding; try utf-8 or cp1252") from None
 

@@ -37,9 +37,13 @@ def evidence(cells: pl.DataFrame, **fields: pl.Expr | str | float | bool | None)
     return cells.with_columns(**absent).select(pl.col(name).cast(dtype) for name, dtype in SCHEMA.items())
 
 
+def shortened(text: pl.Expr) -> pl.Expr:
+    return pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text)
+
+
 def quoted(text: pl.Expr) -> pl.Expr:
-    """A value as a reason shows it: in quotes, and cut short when long."""
-    return "'" + pl.when(text.str.len_chars() > 60).then(text.str.head(57) + "…").otherwise(text) + "'"
+    """A value as a reason shows it."""
+    return "'" + shortened(text) + "'"
 
 
 def grouped(number: pl.Expr) -> pl.Expr:

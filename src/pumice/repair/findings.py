@@ -10,27 +10,30 @@ from pumice.model.table import ROW, Table, column
 from pumice.repair.detectors import detect
 from pumice.repair.evidence import grouped, sentence
 from pumice.repair.scene import Scene
-from pumice.repair.weighing import Policy, weigh
+from pumice.repair.weighing import Policy, cross_examine, weigh
 
 
 def judge_cells(scene: Scene, table: Table, policy: Policy) -> dict[str, pl.DataFrame]:
     """For each column with any, its suspect cells: the best claim, the `value` as read, and the `status`."""
+    names = tracked(table.columns, "Looking for errors", scene.engine.progress)
+    weighed = {name: weigh(claims) for name in names if (claims := detect(scene, name)).height}
     verdicts = {}
-    for name in tracked(table.columns, "Looking for errors", scene.engine.progress):
-        if (claims := detect(scene, name)).height:
-            cells = scene.engine.join(scene.view.text.select(ROW, value=column(name)), weigh(claims), [ROW])
-            verdicts[name] = policy.decide(table, name, cells)
+    for name, claims in weighed.items():
+        values = scene.view.text.select(ROW, value=column(name))
+        cells = scene.engine.join(values, cross_examine(claims, weighed, name), [ROW])
+        verdicts[name] = policy.decide(table, name, cells)
     return verdicts
 
 
 def as_findings(scene: Scene, verdicts: dict[str, pl.DataFrame], key: Sequence[str]) -> Findings:
     """The findings by row and column, each with its row's key."""
-    duplicates = scene.profile.duplicates.select(
+    repeats = scene.profile.duplicates
+    # Where many rows repeat, they are events that happened twice. The profile still counts them.
+    duplicates = (repeats if 4 * repeats.height <= scene.profile.rows else repeats.clear()).select(
         ROW,
         kind=pl.lit("duplicate"),
         reason=sentence("the same in every column as row ", grouped(pl.col("first"))),
-        # Where repeats are common, or records are a machine's, they are events that happened twice.
-        confidence=0.7 if 10 * scene.profile.duplicates.height < scene.profile.rows else 0.3,
+        confidence=0.7,
         status=pl.lit("flagged"),
     )
     cells = (claims.with_columns(column=pl.lit(name)) for name, claims in verdicts.items())

@@ -55,7 +55,8 @@ class _ColumnRepairs:
         if self.left.height:
             named = row_names(self.table).join(self.left.lazy(), ROW).sort(ROW)
             rows = named.select("hash", "occurrence", "value", "suggestion").collect().rows()
-            yield EditCells(column=self.name, cells=[(f"{row_hash:016x}", *rest) for row_hash, *rest in rows])
+            cells = [(f"{row_hash:016x}", occurrence, old, new) for row_hash, occurrence, old, new in rows]
+            yield EditCells(column=self.name, cells=cells)
 
     def _replacements(self, chosen: pl.Expr) -> Iterator[Step]:
         # What another column spoke for may be right in other rows next month, so it is never replaced everywhere.

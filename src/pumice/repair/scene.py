@@ -4,7 +4,7 @@ In the view, stray spaces and mojibake are gone and every spelling of "missing" 
 by its own detector, and hides no typo or broken dependency from the others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import polars as pl
@@ -16,12 +16,16 @@ from pumice.profiling.table import TableProfile
 from pumice.rules.dependencies import Dependency
 from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
+from pumice.values.shapes import shape_of
 from pumice.values.spacing import PADDED, trimmed
+
+_FEW_VALUES = 2000
 
 
 @dataclass(frozen=True)
 class TidyColumn:
     profile: ColumnProfile
+    _shares: dict[str, float] = field(default_factory=dict, repr=False)
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -29,6 +33,15 @@ class TidyColumn:
         counts = self.profile.counts.with_columns(mended=mended(self.profile.counts["value"]))
         changed = counts.filter(pl.col("mended").str.contains(PADDED) | (pl.col("mended") != pl.col("value")))
         return changed.select("value", "count", "mended", tidy=trimmed(pl.col("mended")))
+
+    def shape_shares(self, values: pl.Series) -> list[float]:
+        """For each value, the share of the column that has its shape."""
+        if unseen := list(set(values).difference(self._shares)):
+            if self.counts.height <= _FEW_VALUES and not self._shares:  # one call for all costs what one for a few does
+                unseen += self.counts["value"].to_list()
+            shapes = pl.select(shape_of(pl.lit(pl.Series(unseen)))).to_series()
+            self._shares.update(zip(unseen, (self.profile.shapes.get(shape, 0.0) for shape in shapes), strict=True))
+        return [self._shares[value] for value in values]
 
     def shown(self, text: pl.Expr) -> pl.Expr:
         if gaps := [spelling for spelling in self.profile.missing_spellings if spelling]:

@@ -1,6 +1,6 @@
 """From all the evidence about a cell to one finding, and from findings to what is applied."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,13 +18,23 @@ def weigh(claims: pl.DataFrame) -> pl.DataFrame:
     """The best claim about each cell of a column. Detectors share their facts, so agreement adds no confidence."""
     likely = (_SURENESS > 0.5).fill_null(False)
     about_value = likely & ~pl.col("surface")
-    ranking = [pl.col("damage") & about_value, about_value, pl.col("damage"), likely, _SURENESS, pl.col("confidence")]
+    # Among claims that are about as sure, the first stays, so that one witness speaks for most of a column.
+    sureness = pl.when("damage").then(1.0).otherwise(_SURENESS.round(1))
+    ranking = [
+        pl.col("damage") & about_value,
+        about_value,
+        pl.col("damage"),
+        likely,
+        sureness,
+        pl.col("confidence").round(1),
+    ]
     ranked = claims.sort(
         ROW, *ranking, descending=[False] + [True] * len(ranking), nulls_last=True, maintain_order=True
     )
     best = ranked.filter(pl.col(ROW).is_first_distinct())
+    agrees = pl.col("suggestion") == pl.col("chosen")
     rivals = ranked.filter(about_value).join(best.select(ROW, chosen="suggestion"), ROW)
-    rivals = rivals.filter(pl.col("suggestion") != pl.col("chosen")).group_by(ROW).agg(rival=_SURENESS.max())
+    rivals = rivals.group_by(ROW).agg(rival=_SURENESS.filter(~agrees).max(), support=agrees.sum())
     # Two suggestions cannot both be right: each keeps the share that its odds earn.
     rival = pl.col("rival").fill_null(0.0)
     shared = _SURENESS * (1 - rival) / (1 - _SURENESS * rival)
@@ -33,6 +43,29 @@ def weigh(claims: pl.DataFrame) -> pl.DataFrame:
         .with_columns(suggestion_confidence=shared, damage=pl.col("damage") & (shared >= 0.9))
         .drop("rival")
     )
+
+
+def cross_examine(claims: pl.DataFrame, weighed: Mapping[str, pl.DataFrame], name: str) -> pl.DataFrame:
+    """Discount the claims about column `name` whose witness is itself suspect in that row.
+
+    A postcode and a town that disagree accuse each other, and mending both would only swap the fault. The one with
+    more support is the suspect; with equal support, each is as likely right as wrong.
+    """
+    accused = [
+        weighed[witness]
+        .filter(pl.col("support") > 0)
+        .select(ROW, witness=pl.lit(witness), guilt="confidence", against="support", mutual=pl.col("witness") == name)
+        for witness in claims["witness"].drop_nulls().unique()
+        if witness in weighed
+    ]
+    if not accused:
+        return claims
+    mutual, lead = pl.col("mutual").fill_null(False), pl.col("support").cast(pl.Int64) - pl.col("against")
+    stands = pl.col("damage") | pl.col("guilt").is_null() | (mutual & (lead > 0))
+    trust = pl.when(stands).then(1.0).when(mutual & (lead == 0)).then(0.5).otherwise(1 - pl.col("guilt"))
+    examined = claims.join(pl.concat(accused), [ROW, "witness"], "left", maintain_order="left")
+    examined = examined.filter(trust >= 0.5).with_columns(pl.col("confidence", "suggestion_confidence") * trust)
+    return examined.select(claims.columns)
 
 
 @dataclass(frozen=True)

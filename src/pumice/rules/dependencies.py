@@ -6,6 +6,7 @@ columns on a sample, and the best few for each column are then counted on every 
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from pumice.model.table import ROW, column
 
 _WEAKEST = 0.5  # a column with three cells in ten damaged still agrees this often
 _FEWEST_PAIRS = 8
-_DETERMINANTS = 4  # for each column; more seldom add a witness
+_DETERMINANTS = 3  # for each column; more seldom add a witness
 _MOST_DEPENDENCIES = 400
 _COMPARISONS = 10**9  # of cells, over all pairs of columns: about a second
 
@@ -32,19 +33,24 @@ class Dependency:
     # (`winner`) with its `votes`, and whether another value is `tied` with it.
     pairs: pl.DataFrame = field(repr=False, compare=False)
 
-    @property
+    @cached_property
     def rows(self) -> int:
         """The rows that share their key with another, and so put the dependency to the test."""
         return int(self.pairs.filter(pl.col("size") > 1)["count"].sum())
 
-    @property
+    @cached_property
     def violations(self) -> int:
         return int(self.pairs.filter(pl.col("value") != pl.col("winner"))["count"].sum())
 
-    @property
+    @cached_property
     def groups(self) -> pl.DataFrame:
-        """A row for each key."""
-        return self.pairs.filter(pl.col("value") == pl.col("winner")).drop("value", "count")
+        """A row for each key that has a clear winner."""
+        return self.pairs.filter(pl.col("value") == pl.col("winner"), ~pl.col("tied")).drop("value", "count")
+
+    @cached_property
+    def seconded(self) -> pl.Series:
+        """The values that win a group with two votes or more."""
+        return self.groups["winner"].filter(self.groups["votes"] > 1)
 
     def to_dict(self) -> dict[str, Any]:
         figures = {"rows": self.rows, "violations": self.violations, "strength": round(self.strength, 4)}
@@ -55,7 +61,14 @@ def discover_dependencies(engine: LocalEngine, text: pl.LazyFrame, sample: pl.Da
     """The dependencies that nearly hold in `text`, strongest first. Empty cells neither support nor break one."""
     candidates = _candidates(sample.drop(ROW))
     proved = (_counted(engine, text, *pair) for pair in tracked(candidates, "Finding rules", engine.progress))
-    return sorted((found for found in proved if found.strength >= _WEAKEST), key=lambda found: -found.strength)
+    return sorted((found for found in proved if found.strength >= _WEAKEST), key=_rank)
+
+
+def _rank(dependency: Dependency) -> float:
+    """Strongest first. Of two about as strong, the one that reads better in a reason: short keys, and no amounts."""
+    key = pl.col("key")
+    awkward = pl.when(key.str.contains(r"^-?[0-9]+\.[0-9]+$")).then(50).otherwise(key.str.len_chars().clip(0, 50))
+    return float(dependency.pairs.select(awkward.median()).item() / 1000 - dependency.strength)
 
 
 def _candidates(sample: pl.DataFrame) -> list[tuple[str, str]]:

@@ -28,7 +28,7 @@ class ColumnStep(Step):
         return as_text(column(name), table.types[name])
 
     def rewritten(self, table: Table, new: pl.Expr, frame: pl.LazyFrame | None = None) -> Table:
-        """The table with the cells set to the text `new`. Null leaves a cell; so does text that its type cannot hold."""
+        """The table with cells set to the text `new`. Null leaves a cell; so does text that its type cannot hold."""
         typed = from_text(pl.col(NEW), table.types[self.column])
         changes = pl.col(NEW).ne_missing(self.text(table).fill_null("")) & ((pl.col(NEW) == "") | typed.is_not_null())
         cells = pl.when(changes).then(typed).otherwise(column(self.column)).alias(self.column)

@@ -10,7 +10,7 @@ _WORD = 8
 
 def scrambled(numbers: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The SplitMix64 finaliser: a one-to-one shuffle of 64-bit numbers."""
-    mixed = numbers + _GOLDEN_RATIO
+    mixed: NDArray[np.uint64] = numbers + _GOLDEN_RATIO
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
     return mixed ^ (mixed >> np.uint64(31))

@@ -6,6 +6,7 @@ better than its size: nobody's name is another's with two letters swapped, but m
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -36,6 +37,7 @@ def fingerprint(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFKD").str.to_lowercase().str.replace_all(r"[\u0300-\u036f\s_.,'’-]+", "")
 
 
+@lru_cache(1 << 14)  # several rules meet the same pair
 def coincidence(value: str, target: str, misshapen: bool = False) -> float:
     """The chance that `value` is real and not a damaged `target`. `misshapen`: its column has no such shape.
 
@@ -54,8 +56,8 @@ def coincidence(value: str, target: str, misshapen: bool = False) -> float:
         return DIFFERENT
     # The same edit made many times, as a scanner or a stuck key does, is one fault.
     edits = {
-        (target[at] if tag != "insert" else "", value[to] if tag != "delete" else "")
-        for tag, at, to in Levenshtein.editops(target, value).as_list()
+        (target[edit.src_pos] if edit.tag != "insert" else "", value[edit.dest_pos] if edit.tag != "delete" else "")
+        for edit in Levenshtein.editops(target, value)
     }
     if distance > 1 and len({new or old for old, new in edits}) > 1:
         return TWO_EDITS if distance == 2 and len(target) >= 2 * _SHORT - 2 else DIFFERENT

@@ -12,7 +12,8 @@ from pumice.values.numbers import DecimalMark, number_values, read_numbers, unit
 from pumice.values.shapes import shape_of
 
 TypeName = Literal[
-    "empty", "integer", "decimal", "date", "time", "datetime", "boolean", "code", "ip", "email", "url", "category", "text"
+    "empty", "integer", "decimal", "date", "time", "datetime", "boolean", "code",
+    "ip", "email", "url", "category", "text",
 ]  # fmt: skip
 
 MOST = 0.75  # the share of values that must fit; the tables that come here are dirty
@@ -52,7 +53,7 @@ class ValueType:
     def detail(self) -> str:
         """The format, in words."""
         formats = " or ".join(spelled_out(pattern) for pattern in (self.format, self.rival_format) if pattern)
-        return ", ".join(filter(None, [formats, self.decimal_mark == "," and "decimal comma", self.unit]))
+        return ", ".join(filter(None, [formats, "decimal comma" * (self.decimal_mark == ","), self.unit]))
 
     def read(self, text: pl.Series) -> pl.Series:
         """Each text as a number, a moment or itself; null where it does not fit."""
@@ -92,8 +93,8 @@ def name_words(name: str) -> set[str]:
 def infer_type(name: str, sample: pl.Series, repeats: bool) -> ValueType:
     """The type of a column from a sample of its values. `repeats` says that few are distinct.
 
-    >>> infer_type("paid", pl.Series(["31/01/2024", "1/2/2024"]), False).detail
-    'DD/MM/YYYY'
+    >>> infer_type("paid", pl.Series(["31 Jan 2024", "1 Feb 2024"]), False).detail
+    'DD Mon YYYY'
     """
     if sample.is_empty():
         return ValueType("empty")
@@ -112,7 +113,7 @@ def infer_type(name: str, sample: pl.Series, repeats: bool) -> ValueType:
 
 
 def _share(flags: pl.Series) -> float:
-    return flags.sum() / len(flags)
+    return int(flags.sum()) / len(flags)
 
 
 def _is_boolean(sample: pl.Series) -> bool:
@@ -153,7 +154,8 @@ def _are_identifiers(name: str, sample: pl.Series) -> bool:
     words, lengths = name_words(name), sample.str.len_chars()
     if _share(sample.str.contains(r"^\+?[0-9 ]+$")) < MOST:
         return False
-    fixed_width = _share(lengths == lengths.mode().max()) >= 0.9 and lengths.mode().max() >= 5  # type: ignore[operator]
+    width = lengths.mode().sort()[-1]
+    fixed_width = width >= 5 and _share(lengths == width) >= 0.9
     return bool(words & _CODE_WORDS or (words & _ID_WORDS and fixed_width))
 
 

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 import polars as pl
 
 from pumice.model.table import ROW, column
-from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, sentence
+from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, sentence, shortened
 from pumice.repair.near_misses import with_coincidence
+from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene
 from pumice.rules.dependencies import Dependency
 from pumice.values.spelling import DIFFERENT
@@ -32,7 +33,9 @@ def contradictions(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     for dependency, charge in zip(dependencies, charges, strict=True):
         others = backing.filter(pl.col("witness") != dependency.determinant).group_by(ROW).agg(pl.max("backing"))
         charge = charge.join(others, ROW, "left").with_columns(pl.col("backing").fill_null(0.0))
-        yield _verdicts(charge, dependency)
+        exceptions = charge.filter(_VALUE.is_not_null()).select(ROW, oddity="key")
+        explained = explained_rows(scene, exceptions, {name, dependency.determinant})
+        yield _verdicts(charge.filter(~pl.col(ROW).is_in(explained.implode())), dependency)
 
 
 def _weight(dependency: Dependency, agreeing: pl.Expr) -> pl.Expr:
@@ -44,7 +47,7 @@ def _established(dependencies: list[Dependency]) -> pl.Series:
     """The values that are no slip: they win a vote somewhere, or commonly lead their group in the best dependency."""
     leading = _COUNT.filter(_COUNT == _VOTES).sum()
     own = dependencies[0].pairs.group_by("value").agg(wins=3 * leading > _COUNT.sum())
-    seconded = [found.groups.filter(_VOTES > 1, ~pl.col("tied"))["winner"] for found in dependencies]
+    seconded = [found.seconded for found in dependencies]
     return pl.concat([own.filter("wins")["value"], *seconded]).unique()
 
 
@@ -61,7 +64,7 @@ def _charged_cells(scene: Scene, dependency: Dependency, established: pl.Series)
     odds = min(1.0, (rivals.height - near + 2) / (near + 1))
     rivals = rivals.with_columns(chance=pl.when(pl.col("coincidence") < DIFFERENT).then(pl.col("coincidence") * odds))
     if tidy.profile.missing:
-        gaps = dependency.groups.filter(~pl.col("tied")).with_columns(suggestion="winner", size=_SIZE + 1)
+        gaps = dependency.groups.with_columns(suggestion="winner", size=_SIZE + 1)
         rivals = pl.concat([rivals, gaps], how="diagonal")
     if rivals.is_empty():
         return rivals.with_columns(pl.lit(0, pl.Int64).alias(ROW))
@@ -95,7 +98,7 @@ def _verdicts(cells: pl.DataFrame, dependency: Dependency) -> pl.DataFrame:
     doubt = (1 - against) * chance.fill_null(1.0) / (1 - backing).pow(2)
     confidence = pl.when(tied).then(dependency.strength**2 / 2 * (1 - backing)).otherwise(against / (against + doubt))
     outvoted = (_VOTES >= 2 * _COUNT) & (2 * _VOTES > _SIZE)
-    group = sentence(" rows with ", dependency.determinant, " ", pl.col("key").str.head(60))
+    group = sentence(" rows with ", dependency.determinant, " ", shortened(pl.col("key")))
     vote = sentence(
         grouped(_VOTES),
         " of ",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from pumice.profiling.columns import commonest
-from pumice.repair.evidence import evidence, quoted, sentence
+from pumice.repair.evidence import evidence
 from pumice.repair.scene import Scene, TidyColumn
 from pumice.values.dates import has_date, has_time, possible_formats, read_moments, spelled_out
 from pumice.values.numbers import read_numbers, unit_key
@@ -39,7 +39,7 @@ def misfits(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     elif kind.name == "code" and (shape := _usual_shape(tidy, _UNIFORM)):
         odd = _off_shape(tidy, shape)
         odd = odd.filter(_COUNT.sum().over(shape_of(_VALUE)) <= 0.02 * tidy.profile.present + 1)
-        reason = sentence("nearly all the column is shaped like ", quoted(pl.lit(_example(tidy, shape))))
+        reason = f"nearly all the column is shaped like '{_example(tidy, shape)}'"
         yield evidence(scene.cells(name, odd), kind="misfit", reason=reason, confidence=0.6)
 
 
@@ -146,8 +146,11 @@ def _codes(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
 
 
 def _usual_shape(tidy: TidyColumn, least_share: float) -> str | None:
-    shape, share = next(iter(tidy.profile.shapes.items()))
-    return shape if share >= least_share and not shape.endswith("…") else None
+    """The commonest shape, if enough of the column has it. The profile's shapes still have their stray spaces."""
+    shape = next(iter(tidy.profile.shapes)).strip()
+    share = sum(share for other, share in tidy.profile.shapes.items() if other.strip() == shape)
+    exists = share >= least_share and tidy.counts["value"].str.contains(_shape_pattern(shape)).any()
+    return shape if exists else None
 
 
 def _shape_pattern(shape: str) -> str:
@@ -160,4 +163,4 @@ def _off_shape(tidy: TidyColumn, shape: str) -> pl.DataFrame:
 
 
 def _example(tidy: TidyColumn, shape: str) -> str:
-    return str(commonest(tidy.profile.counts.filter(_VALUE.str.contains(_shape_pattern(shape))), 1)["value"].item())
+    return str(commonest(tidy.counts.filter(_VALUE.str.contains(_shape_pattern(shape))), 1)["value"].item())

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from pumice.model.table import ROW
 from pumice.profiling.columns import commonest
 from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, sentence
 from pumice.repair.near_misses import with_coincidence
+from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
 from pumice.values.spelling import DIFFERENT, RESPELLING, fingerprint
 
@@ -23,6 +24,8 @@ _FREQUENT = 5  # rows
 _RARER = 5  # times, for a value to count as rare beside another
 _LARGEST_VOCABULARY = 2000
 _COMPARISONS = 20_000_000
+_OPEN = 0.05  # strays in more of the rows than this make a vocabulary open
+_TELLING = 0.8  # the strength from which a dependent column tells one determinant from another
 _LEAST_COVERAGE = 0.5  # of the rows, by the frequent values; below it there is no vocabulary
 _VALUE, _COUNT, _SUGGESTION, _TARGET, _CHANCE = map(pl.col, ("value", "count", "suggestion", "target", "coincidence"))
 
@@ -45,18 +48,24 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     best = pairs.with_columns(odds=odds).sort("value", "odds", "suggestion", descending=[False, True, False])
     best = best.with_columns(lead=(pl.col("odds") / pl.col("odds").cum_sum().last()).over("value"))
     best = best.unique("value", keep="first")
-    doubt = _doubt(tidy, frequent, best)
+    strays = tidy.counts.filter(_COUNT < _FREQUENT).join(best, "value", "anti")["count"]
+    closed = len(strays) <= 2 or int(strays.sum()) <= _OPEN * tidy.profile.present
+    doubt = _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))
     best = best.with_columns(confidence=1 / (1 + doubt)).filter(pl.col("confidence") >= 0.5)
     rare = (_TARGET >= _RARER * _COUNT) & (_TARGET >= _FREQUENT)
     long_enough = (_CHANCE == RESPELLING) | (_SUGGESTION.str.len_chars() > 3)
     loses_accents = _VALUE.str.contains(r"[\p{L}--\x00-\x7f]") & ~_SUGGESTION.str.contains(r"[^\x00-\x7f]")
     sureness = pl.col("confidence") * pl.col("lead")
+    cells = scene.cells(name, best)
+    explained = explained_rows(scene, cells.filter(_CHANCE > RESPELLING).select(ROW, oddity="value"), {name})
     yield evidence(
-        scene.cells(name, best),
+        cells.filter(~pl.col(ROW).is_in(explained.implode())),
         kind="spelling",
-        reason=sentence(grouped(_TARGET), " rows say ", quoted(_SUGGESTION), ", and ", grouped(_COUNT), " this"),
+        reason=sentence(
+            grouped(_TARGET), " rows say ", quoted(_SUGGESTION), "; this spelling is in only ", grouped(_COUNT)
+        ),
         suggestion_confidence=sureness,
-        damage=rare & long_enough & ~loses_accents & (1 - sureness <= SAFE_DOUBT),
+        damage=rare & closed & long_enough & ~loses_accents & (1 - sureness <= SAFE_DOUBT),
     )
 
 
@@ -75,57 +84,45 @@ def _respellings(tidy: TidyColumn) -> pl.DataFrame:
 
 
 def _neighbours(tidy: TidyColumn, frequent: pl.DataFrame) -> pl.DataFrame:
-    """Each rare value beside the frequent values within a few edits of it."""
+    """Each rare value beside the much more frequent values that are nearest to it."""
     counts = tidy.counts
     rare = counts.filter(_COUNT.max() >= _RARER * _COUNT)
     if tidy.profile.type.is_strict and tidy.profile.type.name not in ("email", "url"):
         rare = rare.filter(~pl.col("fits"))
-    covered = frequent["count"].sum() >= _LEAST_COVERAGE * counts["count"].sum()
-    if not covered or frequent.height > _LARGEST_VOCABULARY or rare.height * frequent.height > _COMPARISONS:
-        rare = rare.clear()
-    values, targets = np.nonzero(_distances(rare["value"], frequent["value"]) <= 0.5)
-    return _pairs(rare[values], frequent[targets]).filter(_TARGET >= _RARER * _COUNT)
-
-
-def _distances(values: pl.Series, targets: pl.Series) -> NDArray[np.float32]:
-    """Edits as a share of the length, for the targets nearest to each value; 1 for the others."""
-    if values.is_empty() or targets.is_empty():
-        return np.ones((len(values), len(targets)), np.float32)
-    folded = [side.str.to_lowercase().to_list() for side in (values, targets)]
-    shares = process.cdist(*folded, scorer=OSA.normalized_distance, score_cutoff=0.5, dtype=np.float32, workers=-1)
-    nearest = shares.min(axis=1, keepdims=True)
-    return np.where(shares <= nearest + 0.05, shares, np.float32(1))
+    covered = int(frequent["count"].sum()) >= _LEAST_COVERAGE * tidy.profile.present
+    if not covered or frequent.height > _LARGEST_VOCABULARY or not 0 < rare.height * frequent.height <= _COMPARISONS:
+        return _pairs(rare.clear(), frequent.clear())
+    folded = [side["value"].str.to_lowercase().to_list() for side in (rare, frequent)]
+    edits = process.cdist(*folded, scorer=OSA.normalized_distance, score_cutoff=0.5, dtype=np.float32, workers=-1)
+    edits[_RARER * rare["count"].to_numpy()[:, None] > frequent["count"].to_numpy()] = 1
+    values, targets = np.nonzero(edits <= np.minimum(edits.min(axis=1, keepdims=True) + 0.05, 0.5))
+    return _pairs(rare[values], frequent[targets])
 
 
 def _in_context(scene: Scene, name: str, pairs: pl.DataFrame) -> pl.DataFrame:
     """Add `context`, above 1 where the rest of the row bears a pair out. Drop the values that it shows to be real."""
-    pairs = pairs.with_columns(agree=pl.lit(0), differ=pl.lit(0))
-    for dependency in scene.dependencies:
-        groups = dependency.groups.filter(~pl.col("tied"))
-        if dependency.determinant == name and dependency.strength >= 0.8:
-            ours, theirs = (
-                side.replace_strict(groups["key"], groups["winner"], default=None) for side in (_VALUE, _SUGGESTION)
-            )
-            same = (ours == theirs).cast(pl.Int32)
-            pairs = pairs.with_columns(pl.col("agree") + same.fill_null(0), pl.col("differ") + (1 - same).fill_null(0))
-        elif dependency.dependent == name:
-            seconded = _VALUE.is_in(groups.filter(pl.col("votes") > 1)["winner"].implode())
-            pairs = pairs.with_columns(differ=pl.col("differ") + seconded.cast(pl.Int32))
-    agree, differ = pl.col("agree"), pl.col("differ")
-    context = pl.when(differ > agree).then(0.1).when(agree > differ).then(3.0).otherwise(1.0)
+    signs = [pl.lit(0)]  # 1 for the pair, -1 against it
+    for found in scene.dependencies:
+        if found.determinant == name and found.strength >= _TELLING:
+            keys, winners = found.groups["key"], found.groups["winner"]
+            ours, theirs = (side.replace_strict(keys, winners, default=None) for side in (_VALUE, _SUGGESTION))
+            signs.append(2 * (ours == theirs).cast(pl.Int32) - 1)
+        elif found.dependent == name:
+            signs.append(-_VALUE.is_in(found.seconded.implode()).cast(pl.Int32))
+    pairs, balance = pairs.with_columns(balance=pl.sum_horizontal(signs)), pl.col("balance")
+    context = pl.when(balance < 0).then(0.1).when(balance > 0).then(3.0).otherwise(1.0)
     # Austria has its own capital, so it is not Australia. Only a respelling can stand against that.
-    return pairs.filter((differ <= agree) | (_CHANCE == RESPELLING)).with_columns(context=context)
+    return pairs.filter((balance >= 0) | (_CHANCE == RESPELLING)).with_columns(context=context)
 
 
-def _doubt(tidy: TidyColumn, frequent: pl.DataFrame, best: pl.DataFrame) -> pl.Expr:
+def _doubt(tidy: TidyColumn, established: pl.DataFrame, strays: int) -> pl.Expr:
     """The odds that a near-miss is a real value: the near-misses expected by chance, over those seen."""
-    explained = _VALUE.is_in(best["value"].implode())
-    strays = tidy.counts.filter(~explained, _COUNT < _FREQUENT).height
-    vocabulary = commonest(frequent.filter(~explained), 300)["value"]
+    vocabulary = commonest(established, 300)["value"]
     words = vocabulary.str.to_lowercase().to_list()
     close = process.cdist(words, words, scorer=OSA.distance, score_cutoff=1, dtype=np.int8) == 1
     rows, columns = np.nonzero(close)
     rivals = pl.DataFrame({"value": vocabulary.gather(rows), "suggestion": vocabulary.gather(columns)})
     crowded = with_coincidence(rivals, tidy).filter(_CHANCE < DIFFERENT)["value"].n_unique()
     crowding = pl.when(_CHANCE > RESPELLING).then(crowded / (len(words) - crowded + 1)).otherwise(0.0)
-    return (_CHANCE + crowding) * (strays + 1) / best.height / pl.col("context")
+    as_close = _CHANCE.rank("max")  # the near-misses of this kind or a surer one
+    return (_CHANCE + crowding) * (strays + 1) / as_close / pl.col("context")

@@ -9,14 +9,17 @@ from pumice.repair.scene import Scene
 from pumice.values.spacing import WIDE_GAP, squeezed, trimmed
 
 _HABIT = 0.5  # spacing that this share of a column has is the column's way, not an accident
+_GARBLED = r"[ÂÃÄÅ][^\x00-\x7f\p{L}]|Ã[ªºŸœ]|â[€\x80]|[\x80-\x9f]"  # hardly ever meant
 _VALUE = pl.col("value")
 
 
 def broken_encodings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     tidy = scene.view.columns[name]
     if (garbled := tidy.changes.filter(pl.col("mended") != _VALUE)).height:
-        # One odd pair of characters can be meant, as in É™. Â, Ã and â before a sign hardly ever are.
-        typical = _VALUE.str.contains(r"[ÂÃ][^\x00-\x7f\p{Lu}]|â[€\x80]|[\x80-\x9f]") | (garbled.height > 2)
+        mended, length = pl.col("mended"), _VALUE.str.len_chars()
+        # One odd pair of characters can be meant, as in É™. A whole value that is UTF-8 twice over cannot.
+        whole = (mended.str.len_bytes() == length) & (length - mended.str.len_chars() >= 2)
+        typical = whole | (_VALUE.str.contains(_GARBLED) & ~mended.str.contains(_GARBLED))
         yield evidence(
             scene.cells(name, garbled, tidied=False),
             kind="encoding",

@@ -1,0 +1,158 @@
+"""The command line: its output, its refusals, and that nothing is lost or half written."""
+
+import errno
+import json
+import re
+import stat
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import pumice
+from pumice.cli.main import app
+from pumice.store import atomic
+
+RUN = {"clean.csv", "findings.csv", "original.csv.zst", "recipe.yaml", "report.html", "run.json"}
+
+
+def tree(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_clean_writes_a_private_folder_named_after_the_input(command, orders, tmp_path):
+    done = command("clean", orders)
+    assert done.exit_code == 0
+    assert "pumice restore orders-clean" in done.stdout.splitlines()[-1]
+    folder = tmp_path / "orders-clean"
+    assert {path.name for path in folder.iterdir()} == RUN
+    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in [folder, *folder.iterdir()])
+
+
+def test_every_command_has_a_summary_and_json(command, orders):
+    calls = {
+        ("clean", orders, "-o", "run", "--force"): "applied",
+        ("profile", orders, "-o", "page.html"): "columns",
+        ("apply", "run/recipe.yaml", orders, "-o", "again.csv"): "changed",
+        ("restore", "run", "-o", "back.csv"): "input_sha256",
+        ("convert", orders, "-o", "table.parquet"): "rows",
+    }
+    for call, field in calls.items():
+        assert "orders.csv" in command(*call).stdout or call[0] == "apply"
+        assert json.loads(command(*call, "--json").stdout)[field]
+    assert Path("again.csv").read_bytes() == Path("run/clean.csv").read_bytes()
+    assert Path("back.csv").read_bytes() == orders.read_bytes()
+
+
+@pytest.mark.parametrize(("name", "definition"), get_command(app).commands.items())
+def test_help_has_examples_and_the_manual_has_every_option(command, name, definition):
+    assert f"pumice {name} " in command(name, "--help").stdout.partition("Examples:")[2]
+    manual = (Path(__file__).parent.parent / "docs" / "commands.md").read_text(encoding="utf-8")
+    options = [option for parameter in definition.params for option in parameter.opts if option.startswith("--")]
+    assert [word for word in [f"pumice {name}", *options] if word not in manual] == []
+
+
+def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, save):
+    command("clean", orders, "-o", "run")
+    Path("run/notes.txt").write_text("mine")
+    assert command("clean", save("a\tb\nx\t1\n", "other.tsv"), "-o", "run", "--force").exit_code == 0
+    kept = RUN - {"clean.csv", "original.csv.zst"} | {"clean.tsv", "original.tsv.zst", "notes.txt"}
+    assert {path.name for path in Path("run").iterdir()} == kept
+
+
+REFUSALS = {
+    "clean absent.csv": "absent.csv does not exist",
+    "clean empty.csv": "is empty",
+    "clean blank.csv": "no header and no rows",
+    "clean picture.csv": "binary",
+    "clean cut.parquet": "not a readable Parquet",
+    "clean papers": "is a folder",
+    "clean in.csv -o in.csv": "is the input",
+    "clean in.csv -o empty.csv --force": "is a file",
+    "clean in.csv -o . --force": "the folder that you are in",
+    "clean in.csv -o papers --force": "not from a run",
+    "clean in.csv -o run": "--force",
+    "clean run/clean.csv -o run --force": "inside run",
+    "clean in.csv -o in.csv/out": "Cannot write",
+    "clean in.csv --protect twon": "Did you mean 'town'",
+    "clean in.csv --encoding klingon": "not a text encoding",
+    "clean in.csv --separator ab": "one ASCII punctuation mark",
+    "convert in.csv -o link.csv": "is the input",
+    "convert in.csv -o out.doc": "Use .csv",
+    "profile in.csv -o in.csv": "is the input",
+    "apply run in.csv -o in.csv": "is the input",
+    "apply run in.csv -o run/clean.csv": "part of a run folder",
+    "apply in.csv run/recipe.yaml -o out.csv": "not a recipe",
+    "restore papers -o out.csv": "not a run folder",
+    "restore run -o run/original.csv.zst": "part of a run folder",
+    "restore run -o papers": "is a folder",
+}
+
+
+@pytest.mark.parametrize(("call", "cause"), REFUSALS.items())
+def test_a_wrong_call_gets_one_message_and_changes_nothing(command, save, tmp_path, call, cause):
+    pumice.clean(save("town,n\nOslo ,1\nRome,2\nBern,3\n", "in.csv"), "run")
+    files = {"empty.csv": b"", "blank.csv": b"\n \n", "picture.csv": bytes(range(256)) * 9, "cut.parquet": b"PAR1\x15"}
+    Path("papers").mkdir()
+    for name, content in (files | {"papers/thesis.txt": b"mine"}).items():
+        save(content, name)
+    Path("link.csv").symlink_to("in.csv")
+    before, done = tree(tmp_path), command(*call.split())
+    assert (done.exit_code, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
+    assert cause in done.stderr
+    assert tree(tmp_path) == before
+
+
+def test_an_unreadable_input(command, save, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    source = save("a,b\n1,2\n")
+    monkeypatch.setattr(Path, "open", refuse)  # file modes do not stop root, whom CI runs as
+    done = command("clean", source)
+    assert (done.exit_code, "Permission denied" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("files_written", range(len(RUN)))
+def test_a_failure_while_writing_leaves_the_earlier_run(command, orders, tmp_path, monkeypatch, failure, files_written):
+    command("clean", orders, "-o", "run", "--accept", "none")
+    before, allowed = tree(tmp_path), iter(range(files_written))
+
+    def sync(descriptor):
+        if next(allowed, None) is None:
+            raise failure
+
+    monkeypatch.setattr(atomic.os, "fsync", sync)
+    done = command("clean", orders, "-o", "run", "--force")
+    assert done.exit_code == 3
+    assert re.search("disk is full|Interrupted", done.stderr)
+    assert tree(tmp_path) == before
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda data: data[:99] + b"\0\0" + data[101:]])
+def test_a_damaged_original_is_never_given_back(command, orders, damage):
+    command("clean", orders, "-o", "run")
+    (stored := Path("run/original.csv.zst")).write_bytes(damage(stored.read_bytes()))
+    assert "is damaged" in command("restore", "run", "-o", "back.csv").stderr
+    assert list(Path().iterdir()) == [Path("run")]
+
+
+def test_an_input_that_changes_during_the_run_is_refused(save, tmp_path):
+    result = pumice.clean(source := save("a,b\nx,1\n"))
+    save("a,b\nx,1\ny,2\n")
+    with pytest.raises(pumice.InputError, match="changed while"):
+        result.save(tmp_path / "run")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_an_output_is_as_private_as_its_input(command, save):
+    (source := save("a,b\nx,1\n")).chmod(0o600)
+    command("convert", source, "-o", "out.csv")
+    assert stat.S_IMODE(Path("out.csv").stat().st_mode) == 0o600
+
+
+def test_cells_cannot_drive_the_terminal(command, save):
+    done = command("profile", save("[red]a\x1b[2J,n\n\x1b]0;x\x07[/b],1\n"))
+    assert "[red]a\\x1b[2J" in done.stdout
+    assert "\x1b" not in done.output

@@ -1,0 +1,28 @@
+"""The manual's examples run."""
+
+import re
+import shutil
+from pathlib import Path
+
+import polars as pl
+
+import pumice
+
+DOCS = Path(__file__).parent.parent / "docs"
+
+
+def example(page, language):
+    return re.search(f"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)[1]
+
+
+def test_python(orders, tmp_path, monkeypatch):
+    shutil.copytree(orders.parent, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(example("python.md", "python"), {})
+    assert Path("original.csv").read_bytes() == orders.read_bytes()
+
+
+def test_recipe():
+    frame = pl.DataFrame({"postcode": ["01067"], "city": [" Dresdn"], "status": ["Deliverd"]})
+    recipe = pumice.Recipe.from_yaml(example("run-folder.md", "yaml"))
+    assert pumice.apply(recipe, frame).data.rows() == [("01067", "Dresden", "Delivered")]
