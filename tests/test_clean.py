@@ -45,6 +45,7 @@ FINDINGS = [
     (DAYS, "01/02/2024", None, "flagged"),
     (DAYS, "2024-02-30", None, "flagged"),
     (DAYS, "2024-01-31 10:30", None, "flagged"),
+    ([f"{day}T10:00:00Z" for day in DAYS[::-3] + DAYS], "2024-02-30T10:00:00Z", None, "flagged"),
     (["yes", "no"] * 9, "Y", "yes", "suggested"),
     (PHONES, "205.555.0199", "(205) 555-0199", "suggested"),
     ([f"0{n}" for n in range(2100, 2130)], "1907", "01907", "suggested"),
@@ -83,12 +84,51 @@ REAL = [
     ("10.0.0.1", "10.0.0.11"),
     ("NO", "NA"),
     ("Sao", "SÃO"),
+    ("Ibuprofen 200mg", "Ibuprofen 20mg"),
+    ("Aspirin 100mg", "Aspirin 100mcg"),
+    ("500 g", "500 kg"),
+    ("mmol/L", "nmol/L"),
+    ("Mbps", "MBps"),
+    ("jsmith", "jasmith"),
+    ("jsmith@example.org", "jsmth@example.org"),
+    ("TSH-BLU-XL", "TSH-BLU-XXL"),
+    ("Methanol", "Ethanol"),
+    ("Profesor", "Profesora"),
+    ("12 Oak Street, Hull", "12B Oak Street, Hull"),
+    ("volume", "25 Å³"),
+    ("word", "“IRMÃ”"),
 ]
 
 
 @pytest.mark.parametrize(("common", "rare"), REAL)
 def test_rare_is_not_wrong(common, rare):
     assert pumice.clean(pl.DataFrame({"x": [common] * 40 + [rare]})).findings.count("applied") == 0
+
+
+def test_real_neighbours_do_not_vouch_for_each_other():
+    ions = ["Nitrate", "Sulfate", "Chloride"] * 200 + ["Nitrite"] * 30 + ["Sulfite"] * 2
+    assert pumice.clean(pl.DataFrame({"ion": ions})).findings.count("applied") == 0
+
+
+def test_a_surname_needs_more_than_a_likeness():
+    assert found({"surname": ["Thompson"] * 40 + ["Thomson"]}) == {"Thomson": ("Thompson", "suggested")}
+
+
+def test_a_rare_value_that_fills_a_group_is_kept_even_by_accept_all():
+    rows = [{**row, "state": "Lisbon"} for row in places()] + [
+        {"id": "999", "zip": "99501", "city": "x", "state": "Lisbno"}
+    ] * 3
+    assert pumice.clean(pl.DataFrame(rows), accept="all").data.to_dicts() == rows
+
+
+def test_orders_in_time_order_are_no_log():
+    times = [f"2024-05-{day:02} 10:{day * 7 % 60:02}:{day * day % 60:02}" for day in range(1, 29)]
+    assert found({"created": times, "town": [*TOWNS[:27], "Lisobn"]}) == {"Lisobn": ("Lisbon", "applied")}
+
+
+def test_a_file_in_a_code_page_is_repaired_in_it(save, tmp_path):
+    pumice.clean(save("id,city\n1,Köln\n2,Bonn \n3,München\n".encode("cp1252")), tmp_path / "run")
+    assert (tmp_path / "run" / "clean.csv").read_bytes() == "id,city\n1,Köln\n2,Bonn\n3,München\n".encode("cp1252")
 
 
 def test_a_near_miss_in_an_open_vocabulary_is_not_changed():
@@ -138,10 +178,8 @@ def test_a_value_with_its_own_group_is_real():
 def test_exceptions_that_one_shop_explains_are_real():
     items = ["rake", "hose", "trowel", "shears", "gloves", "twine"]
     shops = [(f"shop {n}", "uk") for n in range(30)] + [("shop 30", "us")]
-    assert (
-        found([{"shop": shop, "item": item, "listing": f"{site}/{item}"} for shop, site in shops for item in items])
-        == {}
-    )
+    rows = [{"shop": shop, "item": item, "listing": f"{site}/{item}"} for shop, site in shops for item in items]
+    assert pumice.clean(pl.DataFrame(rows), accept="all").findings.count("applied") == 0
 
 
 @pytest.mark.parametrize("options", [{"accept": "none"}, {"protect": "zip,city"}, {"key": ["city"]}, {"log": True}])
@@ -159,7 +197,7 @@ def test_a_log_is_left_alone(save, tmp_path):
     rows = [
         [f"2024-05-01 10:00:{n:02}", f"10.0.0.{n}", "administrator" if n != 9 else "adminsitrator"] for n in range(40)
     ]
-    result = pumice.clean(source := save([["time", "from", "account"], *rows]), tmp_path / "run")
+    result = pumice.clean(source := save([["time", "from", "role"], *rows]), tmp_path / "run")
     assert (tmp_path / "run" / "clean.csv").read_bytes() == source.read_bytes()
     assert "Taken for a log" in result.notes[0]
     assert pumice.clean(source, log=False).findings.count("applied") == 1

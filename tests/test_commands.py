@@ -34,7 +34,7 @@ def test_every_command_has_a_summary_and_json(command, orders):
         ("clean", orders, "-o", "run", "--force"): "applied",
         ("profile", orders, "-o", "page.html"): "columns",
         ("apply", "run/recipe.yaml", orders, "-o", "again.csv"): "changed",
-        ("restore", "run", "-o", "back.csv"): "input_sha256",
+        ("restore", "run", "-o", "back.csv", "--force"): "input_sha256",
         ("convert", orders, "-o", "table.parquet"): "rows",
     }
     for call, field in calls.items():
@@ -85,6 +85,9 @@ REFUSALS = {
     "apply in.csv run/recipe.yaml -o out.csv": "not a recipe",
     "restore papers -o out.csv": "not a run folder",
     "restore run -o run/original.csv.zst": "part of a run folder",
+    "restore run -o in.csv": "may be newer",
+    "clean in.csv -o cleaned.csv": "Try -o cleaned",
+    "profile in.csv --no-values": "Add -o",
     "restore run -o papers": "is a folder",
 }
 

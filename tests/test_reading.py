@@ -71,6 +71,11 @@ CASES = {
         [["firm", "n"], ["Eni", "90"], ["BP", "80"], ["Total", "70"]],
     ),
     "gaps in the first row": (",a\nx,n/a\ny,1\nz,2\n", [["column_1", "a"], ["x", "n/a"], ["y", "1"], ["z", "2"]]),
+    "uneven years as names": ("n,2000,2015,2020\nA,5,7,1\n", [["n", "2000", "2015", "2020"], ["A", "5", "7", "1"]]),
+    "months as names": ("n,2024-01,2024-02\nA,5,7\n", [["n", "2024-01", "2024-02"], ["A", "5", "7"]]),
+    "a header with a hash": ("# id,town\nA1,Rome\nA2,Oslo\n", [["# id", "town"], ["A1", "Rome"], ["A2", "Oslo"]]),
+    "words that are no units": ("n,a\nA,ND\nB,1\nC,2\n", [["n", "a"], ["A", "ND"], ["B", "1"], ["C", "2"]]),
+    "words that are no names": ("a,a\nill,ill\n1,2\n3,4\n", [["a", "a_2"], ["ill", "ill"], ["1", "2"], ["3", "4"]]),
     "header only": ("a,b\n", [["a", "b"]]),
 }
 
@@ -89,6 +94,21 @@ def test_encodings(save, encoding):
 def test_an_accent_far_down_decides_the_encoding(save):
     content = "n,city\n" + "1,Oslo\n" * 60_000 + "2,Besançon après l'été\n"
     assert read(save(content.encode("cp1252")))[0][-1] == ["2", "Besançon après l'été"]
+
+
+def test_a_few_odd_bytes_are_read_as_windows_text_with_a_note(save):
+    rows, notes = read(save("n,unit\n1,°C\n2,µg/L\n".encode("cp1252")))
+    assert rows[1:] == [["1", "°C"], ["2", "µg/L"]]
+    assert "a guess, cp1252" in notes[0]
+
+
+def test_a_stray_line_in_utf8_is_refused_by_its_number(save):
+    with pytest.raises(InputError, match="utf-8 near line 22"):
+        read(save(("n,city\n" + "1,Köln\n2,Łódź\n" * 10).encode() + b"3,Z\xfcrich\n"))
+
+
+def test_quotes_that_take_in_whole_rows_are_reported(save):
+    assert "Line 2 opens a quoted cell" in read(save('n,size,note\n1,"24 in,ok\n2,30,ok\n3,32",ok\n'))[1][0]
 
 
 def test_odd_lines_are_reported_by_their_numbers_across_blocks(save, monkeypatch):

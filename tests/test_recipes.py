@@ -35,7 +35,7 @@ def test_next_months_file(orders, save, tmp_path):
     result = pumice.apply(tmp_path / "run", source, tmp_path / "june.csv")
     assert result.output.read_bytes() == june.format("Leaf rake", "Delivered").encode("cp1252")
     assert sum(result.changes) == 2
-    assert "found nothing to change" in result.notes[0]
+    assert "found nothing to change" in result.notes[-1]
 
 
 def test_the_whole_recipe_is_checked_before_anything_is_written(save, tmp_path):

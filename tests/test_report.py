@@ -44,8 +44,8 @@ def test_no_values(orders, save):
         cell for column in pl.read_csv(orders, infer_schema=False) for cell in column.drop_nulls() if len(cell) > 4
     }
     values = values - {"tools"} | {"Confidential"}
-    for result in pumice.clean(source, accept="all"), pumice.profile(source):
-        shown, hidden = (result.report(wanted).partition("</style>")[2] for wanted in (True, False))
+    for job in pumice.clean, pumice.profile:
+        shown, hidden = (job(source, values=wanted).report().partition("</style>")[2] for wanted in (True, False))
         assert "Delivered" in shown
         assert [value for value in values if value in hidden] == []
 

@@ -140,6 +140,8 @@ TYPED = {
 OPAQUE = {
     "list": pa.array([[1], None]),
     "struct": pa.array([{"a": 1}, {"a": None}]),
+    "picture": pa.array([{"data": [b"\xff"]}, None]),
+    "^a.*$": pa.array(["x", "y"]),
     "bytes": pa.array([b"\xff", b""]),
     "span": pa.array([timedelta(1), None]),
     "nothing": pa.nulls(2),

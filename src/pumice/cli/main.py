@@ -139,6 +139,8 @@ def profile(
       pumice profile orders.parquet --json
     """
     with job(context) as call:
+        if no_values and not output:
+            raise pumice.InputError("--no-values is for the page. Add -o profile.html.")
         call(pumice.profile, source, output, values=not no_values)
 
 
@@ -173,6 +175,7 @@ def restore(
     folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Where to write.")],
     step: Annotated[int | None, typer.Option(metavar="N", help="The table after step N of the recipe.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")] = False,
     json: Json = False,
 ) -> None:
     """Give back a run's input byte for byte, or the table after any step.
@@ -183,7 +186,7 @@ def restore(
       pumice restore customers-clean --step 2 -o halfway.csv
     """
     with job(context) as call:
-        call(pumice.restore, folder, output, step=step)
+        call(pumice.restore, folder, output, step=step, force=force)
 
 
 @app.command()

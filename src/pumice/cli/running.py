@@ -29,12 +29,12 @@ def job(context: typer.Context) -> Iterator[Callable[..., None]]:
         if context.params["json"]:
             print(json.dumps(result.to_dict(), indent=2))
         else:
-            summaries.show(result)
+            summaries.show(function.__name__, result)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
     try:
         yield call
-    except BrokenPipeError:
+    except (BrokenPipeError, SystemExit):  # Rich exits when the reader of a pipe has gone
         raise
     except pumice.PumiceError as error:
         message, status = str(error), error.exit_status

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -32,11 +32,10 @@ def printable(text: object) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
 
 
-def show(result: Any) -> None:
+def show(job: str, result: Any) -> None:
     for note in result.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
-    shows = {"Cleaned": _cleaned, "Profiled": _profiled, "Applied": _applied, "Restored": _restored}
-    shows.get(type(result).__name__, _converted)(result)  # type: ignore[operator]
+    _SUMMARIES[job](result)
 
 
 def _say(*lines: str, style: str = "") -> None:
@@ -145,3 +144,12 @@ def _restored(result: "Restored") -> None:
 def _converted(result: "Converted") -> None:
     size = _size(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
     _say(size, f"Wrote {result.output}.")
+
+
+_SUMMARIES: dict[str, Callable[[Any], None]] = {
+    "clean": _cleaned,
+    "profile": _profiled,
+    "apply": _applied,
+    "restore": _restored,
+    "convert": _converted,
+}

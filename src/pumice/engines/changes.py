@@ -19,5 +19,5 @@ def changed_cells(engine: LocalEngine, before: pl.LazyFrame, after: Table, names
         sides = [before.select(old=column(name)), after.frame.select(ROW, new=column(name))]
         differing = pl.concat(sides, how="horizontal").filter(pl.col("old").ne_missing(pl.col("new")))
         position, text = pl.lit(positions[name], pl.Int64), as_text(pl.col("new"), after.types[name])
-        changes.append(engine.map(differing.select(ROW, position=position, text=text), lambda cells: cells))
+        changes.append(engine.gather(differing.select(ROW, position=position, text=text)))
     return pl.concat(changes)

@@ -27,7 +27,7 @@ class LocalEngine:
     """Results never depend on the settings, only time and memory do."""
 
     partition_rows: int = 1 << 21
-    memory_budget: int = 1 << 29  # bytes of a table to hold in memory
+    memory_budget: int = 384 << 20  # bytes of a table to hold in memory
     progress: Progress = quiet
     _files: int = field(default=0, init=False)  # written to the scratch folder so far
 
@@ -48,12 +48,12 @@ class LocalEngine:
 
     def settle(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Work out a frame that will be read many times, if the table is one that fits in memory."""
-        return frame if self._files else frame.collect().lazy()
+        return frame if self._files else frame.collect(engine="in-memory").lazy()
 
     def partitions(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         """The rows in order, in one partition or more."""
         if not self._files:
-            whole = frame.collect()
+            whole = frame.collect(engine="in-memory")
             yield from whole.iter_slices(self.partition_rows) if whole.height else [whole]
             return
         yield frame.clear().collect()
@@ -93,6 +93,10 @@ class LocalEngine:
     def join(self, frame: pl.LazyFrame, small: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
         """The rows that match a row of `small`, with its columns. Empty matches empty."""
         return self.map(frame, lambda rows: rows.join(small, on, nulls_equal=True, maintain_order="left"))
+
+    def gather(self, frame: pl.LazyFrame) -> pl.DataFrame:
+        """All the rows of a small result."""
+        return pl.concat(self.partitions(frame))
 
     def sort(self, frame: pl.DataFrame, *by: str) -> pl.DataFrame:
         return frame.sort(by, maintain_order=True)

@@ -62,4 +62,5 @@ def can_hold(layout: Layout, text: pl.Series) -> pl.Series:
     if encoding.startswith("utf"):
         return text.is_not_null()
     characters = text.filter(text.str.contains(r"[^\x00-\x7f]")).str.split("").explode().unique()
-    return ~text.str.contains_any([char for char in characters if not char.encode(encoding, "ignore")])
+    lacking = pl.Series([char for char in characters if not char.encode(encoding, "ignore")], dtype=pl.String)
+    return ~text.str.contains_any(pl.lit(lacking).implode())

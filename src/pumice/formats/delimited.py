@@ -39,6 +39,8 @@ class DelimitedReader(Reader):
         self._empty = OddLines("has only separators and is not a row", "have only separators and are not rows")
         self._long = OddLines("has more cells than the header", "have more cells than the header")
         self._short = OddLines("has fewer cells than the header", "have fewer cells than the header")
+        swallowed = "a quoted cell that takes in lines shaped like rows; if the quote is stray, give --quote ''"
+        self._swallowing = OddLines(f"opens {swallowed}", f"open {swallowed}")
         self._footer = OddLines("is a total or a note, not a row", "are totals or notes, not rows")
 
     def blocks(self) -> Iterator[pl.DataFrame]:
@@ -59,13 +61,16 @@ class DelimitedReader(Reader):
     def layout(self) -> Layout:
         options = self._head.options.over(ReadOptions(footer_rows=self._footer_rows))
         notes = []
+        if not self.options.encoding and not str(options.encoding).startswith("utf"):
+            notes.append(f"The encoding is a guess, {options.encoding}. If letters look wrong, give --encoding.")
         if skipped := options.skip_lines:
             lines = "Line 1 stands" if skipped == 1 else f"Lines 1 to {skipped} stand"
             notes.append(f"{lines} above the table (--skip-lines overrides this).")
         if options.header_rows != 1:
-            found = f"The header has {options.header_rows} rows" if options.header_rows else "There is no header"
+            last = f"The header has {options.header_rows} rows, to line {self._head.lines}"
+            found = last if options.header_rows else "There is no header"
             notes.append(f"{found} (--header-rows overrides this).")
-        notes += chain.from_iterable(odd.notes() for odd in (self._long, self._short, self._empty))
+        notes += chain.from_iterable(odd.notes() for odd in (self._long, self._short, self._swallowing, self._empty))
         notes += (f"{note[:-1]} (--footer-rows overrides this)." for note in self._footer.notes())
         return Layout(self.source, "delimited", options, tuple(notes))
 
@@ -114,8 +119,16 @@ class DelimitedReader(Reader):
         blank = pl.all().str.strip_chars(" \t\x1a").fill_null("") == ""
         if rows[:, :1].select(blank.any()).item() and rows.select(pl.all_horizontal(blank).any()).item():
             return None
-        self._lines += text.count("\n") if quoted else rows.height
+        lines = text.count("\n") if quoted else rows.height
+        if lines > rows.height and rows.select(pl.any_horizontal(self._holds_rows(pl.all()).any())).item():
+            return None
+        self._lines += lines
         return rows[:, : self._width].select(self._dialect.unpadded(pl.all()))
+
+    def _holds_rows(self, cell: pl.Expr) -> pl.Expr:
+        """Whether a cell has line breaks, with as many separators as that many rows would have."""
+        breaks, separators = (cell.str.count_matches(char, literal=True) for char in ("\n", self._dialect.separator))
+        return (breaks > 0) & (separators > 0) & (separators == breaks * (self._head.width - 1))
 
     def _numbered(self, text: str, strict: bool = False) -> pl.DataFrame:
         """The records with their line numbers."""
@@ -132,6 +145,7 @@ class DelimitedReader(Reader):
         rows = records.filter(~pl.col("blank")).select("line", cells=self._dialect.cells(record))
         rows = rows.with_columns(reach=cells.list.eval((pl.element() != "").arg_true()).list.last().fill_null(0) + 1)
         self._long.add(rows.filter(pl.col("reach") > self._width)["line"])
+        self._swallowing.add(rows.filter(cells.list.eval(self._holds_rows(pl.element())).list.any())["line"])
         self._short.add(rows.filter(cells.list.len() < self._width)["line"])
         self._widen(rows.select(pl.max("reach")).item() or 0)
         return rows.select(cells.list.get(at, null_on_oob=True).alias(f"c{at}") for at in range(len(self._names)))

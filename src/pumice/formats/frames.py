@@ -13,7 +13,7 @@ def frame_source(data: Any) -> Source:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    data = data.collect() if isinstance(data, pl.LazyFrame) else data
+    data = data.collect() if isinstance(data, pl.LazyFrame) else data.to_frame() if hasattr(data, "to_frame") else data
     if not hasattr(data, "__arrow_c_stream__"):
         raise InputError(f"Cannot read a {type(data).__name__}. Give a path, or a Polars, pandas or Arrow table.")
     stored = io.BytesIO()
@@ -24,5 +24,8 @@ def frame_source(data: Any) -> Source:
             pq.write_table(pa.table(data), stored, compression="lz4")
     except (pa.ArrowException, pl.exceptions.PolarsError, ValueError) as error:
         cause = "; ".join(map(str, error.args))
-        raise InputError(f"The table cannot be stored ({cause}). Make a column of mixed types text first.") from error
+        raise InputError(
+            f"Arrow cannot hold the table ({cause}). Column names must differ, and each column needs one plain type: "
+            "astype(str) gives it one."
+        ) from error
     return Source("table.parquet", stored.getvalue())

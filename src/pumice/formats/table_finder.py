@@ -18,7 +18,13 @@ _MOST_TITLE_ROWS = 40
 _DATA = re.compile(
     r"[-+−(]?[$€£¥]? ?\.?\d[\d\s.,'’]*(e[-+]?\d+)?\)? ?[%$€£]?|[^@\s]+@[^@\s]+\.\w+|\w+://\S+|true|false", re.I
 )
-_UNIT = re.compile(r"[(\[].{1,20}[)\]]|[^\d\s]{1,6}|[^\s]{1,5}/[^\s]{1,5}")
+_BASE_UNIT = (
+    r"(?:[kMGmcdµμunp]?(?:m|g|s|l|L|W|Wh|V|A|Hz|Pa|J|N|B|mol|bar|t)|min|h|hrs?|d|days|years|ft|in|lbs?|oz|pcs|pp[mb])"
+)
+_UNIT = re.compile(
+    rf"[(\[].{{1,20}}[)\]]|[%‰$€£¥#]|°[CF]?|EUR|USD|GBP|units|{_BASE_UNIT}[23²³]?(?:/{_BASE_UNIT}[23²³]?)?"
+)
+_YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(
     r"(grand |overall )?(totals?|sum|summe|gesamt|totaal|totale|total général|итого|合計|合计)\s*:?", re.IGNORECASE
 )
@@ -47,18 +53,18 @@ def _stands_out(row: Cells, below: Sequence[Cells]) -> bool:
     return 2 * len(words) >= len(above_data) > 0 and not may_mean_missing(pl.Series(words, dtype=pl.String)).all()
 
 
-def _is_series(row: Cells) -> bool:
-    """Columns named for years, months, or their own positions."""
-    labels = [cell.strip() for cell in row if is_data(cell)]
+def _is_series(row: Cells, below: Sequence[Cells]) -> bool:
+    """Columns named for years, dates or even steps, above values of another kind."""
+    places = [at for at, cell in enumerate(row) if is_data(cell)]
+    labels = [row[at].strip() for at in places]
     if len(labels) < 2 or len(set(labels)) < len(labels):
         return False
-    if all(re.fullmatch(r"(19|20)\d\d", label) for label in labels):
-        return len({int(b) - int(a) for a, b in pairwise(labels)}) == 1
-    return labels == [str(at) for at in range(len(row))] or (len(labels) > 2 and all(map(possible_formats, labels)))
-
-
-def _could_be_header(row: Cells) -> bool:
-    return not any(map(is_data, row)) or _is_series(row)
+    under = [other[at].strip() for other in below[:5] for at in places if at < len(other)]
+    for kind in _YEAR.fullmatch, possible_formats:
+        if all(map(kind, labels)):
+            return not (under and all(map(kind, under)))
+    whole = all(label.isdecimal() and len(label) < 9 for label in labels)
+    return whole and (len(labels) > 2 or labels[0] == "0") and len({int(b) - int(a) for a, b in pairwise(labels)}) == 1
 
 
 def count_titles(rows: Sequence[Cells]) -> int:
@@ -68,11 +74,13 @@ def count_titles(rows: Sequence[Cells]) -> int:
         return 0
     width = median_high([reach(rows[at]) for at in filled[len(filled) // 2 :]])
     for count, at in enumerate(filled[:_MOST_TITLE_ROWS]):
-        row, above = rows[at], [rows[title] for title in filled[:count]]
-        if reach(row) < width or _is_comment(row) or not _could_be_header(row):
+        row, above, below = rows[at], [rows[title] for title in filled[:count]], [rows[n] for n in filled[count + 1 :]]
+        if reach(row) < width or (any(map(is_data, row)) and not _is_series(row, below)):
             continue
-        apart = at > 0 and not reach(rows[at - 1])
-        evident = _stands_out(row, [rows[later] for later in filled[count + 1 :]])
+        # "# id,name" is a header, unless a surer one follows.
+        if _is_comment(row) and not (reach(row) == width and below and not _stands_out(below[0], below[1:])):
+            continue
+        apart, evident = at > 0 and not reach(rows[at - 1]), _stands_out(row, below)
         if all(_is_title(title, reach(row), apart, evident) for title in above):
             return at
     # No sure header: pass over only what cannot be one.
@@ -97,24 +105,21 @@ def count_header_rows(rows: Sequence[Cells]) -> int:
     first, *body = rows
     if not body:
         return 1
-    if not _is_series(first) and not _stands_out(first, body):
+    if not _is_series(first, body) and not _stands_out(first, body):
         alike = [at for at in _data_columns(body) if at < len(first) and is_data(first[at])]
         recurs = any(cell.strip() and cell in column for cell, *column in zip(*rows, strict=False))
-        lone_year = len(alike) == 1 and re.fullmatch(r"(19|20)\d\d", first[alike[0]]) and len(first) > 1
+        lone_year = len(alike) == 1 and _YEAR.fullmatch(first[alike[0]]) and len(first) > 1
         if alike and (recurs or not lone_year):
             return 0
     second, *rest = body
     if len(rest) < 2 or any(map(is_data, second)) or not _stands_out(second, rest):
         return 1
     if _complete(first):
-        units, numeric = {at for at, cell in enumerate(second) if cell.strip()}, _data_columns(rest)
-        bracketed = all(second[at].strip()[0] in "([" for at in units)
-        only_units = bracketed or (units <= numeric and len(units) < reach(first)) or len(units & numeric) > 2
-        return 2 if only_units and all(_UNIT.fullmatch(second[at].strip()) for at in units) else 1
+        return 2 if all(_UNIT.fullmatch(cell.strip()) for cell in second if cell.strip()) else 1
     spans = any(
         left.strip() and right.strip() in ("", left.strip()) for left, right in pairwise(first[: reach(second)])
     )
-    return 2 if spans else 1
+    return 2 if spans and _complete(_stacked([first[: len(second)], second], len(second))) else 1
 
 
 def _complete(row: Cells) -> bool:

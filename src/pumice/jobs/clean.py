@@ -69,8 +69,9 @@ def clean(
     if policy.is_log and log is None and accept == "safe":
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
     recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
-    result = Cleaned(repaired, as_findings(scene, verdicts, key), recipe, profile, dependencies, notes, policy, engine)
-    return result if output is None else result.save(output, values=values, force=force)
+    findings = as_findings(scene, verdicts, key)
+    result = Cleaned(repaired, findings, recipe, profile, dependencies, notes, policy, values, engine)
+    return result if output is None else result.save(output, force=force)
 
 
 def _columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
@@ -94,6 +95,7 @@ class Cleaned:
     dependencies: list[Dependency]
     notes: list[str]
     policy: Policy
+    values: bool  # whether the report shows any
     engine: LocalEngine
     folder: Path | None = None
 
@@ -106,12 +108,12 @@ class Cleaned:
     def output_name(self) -> str:
         return "clean" + own_suffix(self.table.layout)
 
-    def report(self, values: bool = True) -> str:
+    def report(self) -> str:
         """The page of report.html."""
         run = Run(self.findings, self.dependencies, self.recipe.steps, self.policy.accept)
-        return render_page(self.table.layout, self.profile, self.notes, run, values)
+        return render_page(self.table.layout, self.profile, self.notes, run, self.values)
 
-    def save(self, folder: str | os.PathLike[str], *, values: bool = True, force: bool = False) -> "Cleaned":
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> "Cleaned":
         """Write the run folder."""
         folder, source = Path(folder).expanduser(), self.table.layout.source
         manifest = run_folder.Manifest(
@@ -131,12 +133,10 @@ class Cleaned:
             self.engine.progress("Writing", 0.6)
             with new_file(draft / run_folder.FINDINGS) as file:
                 write_findings(self.findings, file)
-            output_sha256 = Source(manifest.output, draft / manifest.output).sha256
-            origin = Origin(input_sha256=source.sha256, guessed=self.table.layout.options, output_sha256=output_sha256)
-            recipe = replace(self.recipe, origin=origin)
+            recipe = self.recipe.giving(Source(manifest.output, draft / manifest.output).sha256)
             for name, text in (
                 (run_folder.RECIPE, recipe.to_yaml()),
-                (run_folder.REPORT, self.report(values)),
+                (run_folder.REPORT, self.report()),
                 (run_folder.MANIFEST, manifest.model_dump_json(indent=2) + "\n"),
             ):
                 with new_file(draft / name) as file:

@@ -32,10 +32,10 @@ def profile(
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The profile is written as a page, so {page} must end in .html. For JSON, use --json.")
     table = load(engine, source, ReadOptions.given(**reading))
-    result = Profiled(table.layout, profile_table(engine, table))
+    result = Profiled(table.layout, profile_table(engine, table), values)
     if page:
         with whole_file(page, mode_like(source)) as file:
-            file.write(result.report(values).encode())
+            file.write(result.report().encode())
     return result
 
 
@@ -45,6 +45,7 @@ class Profiled:
 
     layout: Layout
     table: TableProfile
+    values: bool  # whether the page shows any
 
     @property
     def columns(self) -> dict[str, ColumnProfile]:
@@ -54,8 +55,8 @@ class Profiled:
     def notes(self) -> list[str]:
         return [*self.layout.notes, *self.table.notes]
 
-    def report(self, values: bool = True) -> str:
-        return render_page(self.layout, self.table, self.notes, None, values)
+    def report(self) -> str:
+        return render_page(self.layout, self.table, self.notes, None, self.values)
 
     def to_dict(self) -> dict[str, Any]:
         read = {"input": self.layout.source.name, "read": self.layout.options.settled()}

@@ -35,11 +35,16 @@ def restore(
     output: str | os.PathLike[str],
     *,
     step: int | None = None,
+    force: bool = False,
     engine: LocalEngine | None = None,
 ) -> Restored:
     """Write a run's input, byte for byte. With `step`, write the table after that many of the recipe's steps."""
     run, path = RunFolder.open(Path(folder).expanduser()), Path(output).expanduser()
     check_output_file(path)
+    if path.is_file() and not force:
+        raise InputError(
+            f"{path} exists, and may be newer than the run. Give -o another name, or replace it with --force."
+        )
     result = Restored(path, run.manifest.input, run.manifest.input_sha256, step)
     if step is None:
         with whole_file(path) as file:
@@ -51,8 +56,7 @@ def restore(
     if not 0 <= step <= len(recipe.steps):
         raise InputError(f"The run has {counted(len(recipe.steps), 'step')}. Give --step 0 to {len(recipe.steps)}.")
     if step < len(recipe.steps):
-        origin = recipe.origin and recipe.origin.model_copy(update={"output_sha256": None})
-        recipe = replace(recipe, steps=recipe.steps[:step], origin=origin)
+        recipe = replace(recipe, steps=recipe.steps[:step]).giving(None)
     with writing(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory(prefix="pumice-") as scratch:
         original = Path(scratch, run.manifest.output)
         with new_file(original) as file:

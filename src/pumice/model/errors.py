@@ -1,6 +1,7 @@
 """Errors whose message names the cause and what to do."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,8 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        # Polars passes on the system's words without its number.
+        if any(error.errno == code or os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
             raise PumiceError(f"Cannot write {path}: the disk is full. Free some space and run again.") from error
         wrong_place = error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
         kind = InputError if wrong_place else PumiceError

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,6 +52,10 @@ class Recipe:
     def options_for(self, source: Source) -> ReadOptions:
         """Another file is guessed at afresh: last month's encoding could garble it without a sign."""
         return self.read.over(self.origin.guessed) if self.origin and self.made_from(source) else self.read
+
+    def giving(self, output_sha256: str | None) -> Self:
+        """The same recipe, with the output to expect from its own input."""
+        return replace(self, origin=self.origin and self.origin.model_copy(update={"output_sha256": output_sha256}))
 
     def check(self, columns: Sequence[str]) -> None:
         """Refuse a table that lacks a column which any step needs."""

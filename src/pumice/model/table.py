@@ -19,6 +19,11 @@ def column(name: str) -> pl.Expr:
     return pl.selectors.by_name(name).as_expr() if name.startswith(("*", "^")) else pl.col(name)
 
 
+def cells_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column as a Series named `value`: a Series, too, takes its own name for a pattern."""
+    return frame[name].alias("value")
+
+
 @dataclass(frozen=True)
 class Table:
     frame: pl.LazyFrame  # ROW, then the user's columns

@@ -1,6 +1,7 @@
 """The profile of one column, worked out from the counts of its values and a sample of its rows."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -37,10 +38,10 @@ class ColumnProfile:
     def distinct(self) -> int:
         return self.counts.height
 
-    @property
+    @cached_property
     def misfits(self) -> int:
         """Cells that are not of the column's type and format."""
-        return int(self.counts.filter(~pl.col("fits"))["count"].sum())
+        return int(self.counts["count"].filter(~self.counts["fits"]).sum())
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from pumice.model.phrases import listed
-from pumice.model.table import ROW
+from pumice.model.table import ROW, cells_of
 from pumice.profiling.columns import ColumnProfile
 from pumice.values.types import name_words
 
@@ -14,6 +14,7 @@ _LOG_WORDS = {
     *("event", "eventid", "severity", "facility", "syslog", "log", "logon", "signin", "audit", "signature", "alert"),
     *("host", "hostname", "pid", "process", "thread", "logger", "session", "agent", "uri", "referer", "request"),
     *("level", "action", "outcome", "result", "message", "msg", "sensor", "device", "latency", "computer"),
+    *("user", "username", "login", "reading", "source", "destination", "verdict", "rule"),
 }
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "datetime", "eventtime"}
 _IN_ORDER = 0.9  # several writers, or a buffer, leave some records out of order
@@ -26,16 +27,16 @@ def log_signs(columns: Sequence[ColumnProfile], sample: pl.DataFrame) -> str | N
     sample, first = sample.sort(ROW), columns[0]
     if (
         first.type.name in ("text", "category")
-        and sample[first.name].str.contains(_STAMPED).sum() > 0.9 * sample.height
+        and cells_of(sample, first.name).str.contains(_STAMPED).sum() > 0.9 * sample.height
     ):
         return "its lines begin with a time"
-    clocks = [profile for profile in columns if _is_clock(profile, sample[profile.name])]
-    running = [profile.name for profile in clocks if _runs_in_order(profile, sample[profile.name])]
+    clocks = [profile for profile in columns if _is_clock(profile, cells_of(sample, profile.name))]
+    running = [profile.name for profile in clocks if _runs_in_order(profile, cells_of(sample, profile.name))]
     addresses = [profile.name for profile in columns if profile.type.name == "ip"]
     worded = [profile.name for profile in columns if name_words(profile.name) & _LOG_WORDS]
     named = [name for name in worded if name not in addresses]
-    leading = bool(set(running) & {profile.name for profile in columns[:2]})
-    weight = bool(clocks) + leading + bool(running) + min(len(addresses), 2) + min(len(named), 2)
+    ticking = any(_ticks(profile, sample) for profile in clocks if profile.name in running)
+    weight = bool(clocks) + bool(running) + ticking + min(len(addresses), 2) + min(len(named), 2)
     if not (weight >= 3 and (clocks or addresses)) and not (len(worded) >= 3 and 2 * len(worded) >= len(columns)):
         return None
     signs = [
@@ -52,6 +53,16 @@ def _is_clock(profile: ColumnProfile, sample: pl.Series) -> bool:
         return not midnights and (profile.type.name == "datetime" or "%S" in str(profile.type.format))
     named = bool(name_words(profile.name) & _TIME_WORDS)
     return named and sample.str.contains(_EPOCH + "|[0-9]:[0-9]{2}:[0-9]{2}").sum() > 0.9 * len(sample)
+
+
+def _ticks(profile: ColumnProfile, sample: pl.DataFrame) -> bool:
+    """Times that no person's acts would have: at even steps, or finer than a second."""
+    cells = cells_of(sample, profile.name)
+    if 2 * cells.str.contains(":[0-9]{2}[.,][0-9]*[1-9]|^[0-9]{10}").sum() > len(cells):
+        return True
+    steps = profile.type.read(cells).to_physical().diff()
+    steps = steps.filter((sample[ROW].diff() == 1) & (steps != 0))
+    return len(steps) > 3 and 2 * steps.value_counts()["count"].sort()[-1] > len(steps)
 
 
 def _runs_in_order(profile: ColumnProfile, sample: pl.Series) -> bool:

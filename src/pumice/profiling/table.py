@@ -7,7 +7,7 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.model.progress import tracked
-from pumice.model.table import Table, column
+from pumice.model.table import Table, cells_of, column
 from pumice.profiling.columns import ColumnProfile, profile_column
 from pumice.profiling.logs import log_signs
 from pumice.profiling.repeats import duplicate_rows, identical_columns
@@ -57,7 +57,7 @@ def profile_table(engine: LocalEngine, table: Table) -> TableProfile:
     text = engine.settle(text_view(table.frame, table.types))
     sample = engine.sample(text, min(_SAMPLE_ROWS, max(1000, _SAMPLE_CELLS // len(table.columns))))
     columns = [
-        profile_column(name, engine.count(text.select(value=column(name))), sample[name])
+        profile_column(name, engine.count(text.select(value=column(name))), cells_of(sample, name))
         for name in tracked(table.columns, "Profiling", engine.progress)
     ]
     return TableProfile(

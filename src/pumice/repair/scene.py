@@ -30,7 +30,8 @@ class TidyColumn:
     @cached_property
     def changes(self) -> pl.DataFrame:
         """Each `value` that the view shows otherwise, with its `count`, as `mended` and then as `tidy`."""
-        counts = self.profile.counts.with_columns(mended=mended(self.profile.counts["value"]))
+        counts = self.profile.counts.filter(pl.col("value").str.contains(r"[^ -~]|^ | $"))  # all else is tidy
+        counts = counts.with_columns(mended=mended(counts["value"]))
         changed = counts.filter(pl.col("mended").str.contains(PADDED) | (pl.col("mended") != pl.col("value")))
         return changed.select("value", "count", "mended", tidy=trimmed(pl.col("mended")))
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from pumice import __version__
-from pumice.model.findings import Findings, Status
+from pumice.model.findings import SCHEMA, Findings, Status
 from pumice.model.layout import Layout
 from pumice.model.phrases import counted
 from pumice.model.step import Step
@@ -77,7 +77,7 @@ def _rules(dependencies: Sequence[Dependency]) -> list[Dependency]:
 
 
 def _groups(findings: Findings, status: Status, values: bool) -> list[Group]:
-    parts = findings.having(status).select(list(findings.frame.columns[:9])).partition_by("column", as_dict=True)
+    parts = findings.having(status).select(SCHEMA.names()).partition_by("column", as_dict=True)
     busiest = sorted(parts.items(), key=lambda part: (-part[1].height, part[0][0] or ""))[:_MOST_GROUPS]
     each = min(25, _MOST_EXAMPLES // max(len(busiest), 1))
     return [

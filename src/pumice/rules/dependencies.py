@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pumice.engines.local import LocalEngine
 from pumice.model.progress import tracked
-from pumice.model.table import ROW, column
+from pumice.model.table import ROW, cells_of, column
 
 _WEAKEST = 0.5  # a column with three cells in ten damaged still agrees this often
 _FEWEST_PAIRS = 8
@@ -72,10 +72,11 @@ def _rank(dependency: Dependency) -> float:
 
 
 def _candidates(sample: pl.DataFrame) -> list[tuple[str, str]]:
-    varied = [cells for cells in sample if 1 < cells.drop_nulls().n_unique() < cells.count()]
+    columns = {name: cells_of(sample, name) for name in sample.columns}
+    varied = [name for name, cells in columns.items() if 1 < cells.drop_nulls().n_unique() < cells.count()]
     if len(varied) < 2:
         return []
-    codes = np.stack([cells.rank("dense").fill_null(0).to_numpy() for cells in varied], axis=1)  # 0 is empty
+    codes = np.stack([columns[name].rank("dense").fill_null(0).to_numpy() for name in varied], axis=1)  # 0 is empty
     luck = np.array([_luck(np.bincount(cells)[1:]) for cells in codes.T])
     most_pairs = max(100, _COMPARISONS // len(varied) ** 2)
     scores = np.stack([_least_strengths(codes, at, luck, most_pairs) for at in range(len(varied))])
@@ -86,7 +87,7 @@ def _candidates(sample: pl.DataFrame) -> list[tuple[str, str]]:
         for place, left in enumerate(np.argsort(-scores[:, right], kind="stable")[:_DETERMINANTS].tolist())
         if scores[left, right] >= _WEAKEST - 0.1
     ]
-    return [(varied[left].name, varied[right].name) for *_, left, right in sorted(ranked)[:_MOST_DEPENDENCIES]]
+    return [(varied[left], varied[right]) for *_, left, right in sorted(ranked)[:_MOST_DEPENDENCIES]]
 
 
 def _luck(counts: NDArray[Any]) -> float:

@@ -81,6 +81,8 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     if source.path and source.path.resolve() == place:
         raise InputError(f"The output {folder} is the input. Give -o the name of a new folder.")
     if not place.exists():
+        if place.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx"):
+            raise InputError(f"The output is a folder, with the cleaned table in it. Try -o {folder.with_suffix('')}.")
         return []
     if not place.is_dir():
         raise InputError(f"{folder} is a file, and the output is a folder. Give -o the name of a new folder.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from pumice.model.table import ROW, column
 
@@ -10,7 +11,7 @@ from pumice.model.table import ROW, column
 def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Cells as text. An empty cell is null."""
     if dtype.is_nested():
-        wrapped = pl.struct(cells.alias("v")).struct.json_encode()
+        wrapped = pl.struct(_without_bytes(cells, dtype).alias("v")).struct.json_encode()
         return pl.when(cells.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
     if dtype == pl.Binary:
         text = cells.bin.encode("hex")
@@ -23,6 +24,20 @@ def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     else:
         text = cells.cast(pl.String)
     return pl.when(text != "").then(text)
+
+
+def _without_bytes(cells: pl.Expr, dtype: pl.DataType | DataTypeClass) -> pl.Expr:
+    """JSON has no bytes, so those inside lists and structs become hexadecimal text."""
+    if "Binary" not in str(dtype):
+        return cells
+    if isinstance(dtype, pl.Struct):
+        inner = (
+            _without_bytes(cells.struct[at], field.dtype).alias(field.name) for at, field in enumerate(dtype.fields)
+        )
+        return pl.when(cells.is_not_null()).then(pl.struct(inner))
+    if isinstance(dtype, pl.List | pl.Array):
+        return cells.cast(pl.List(dtype.inner)).list.eval(_without_bytes(pl.element(), dtype.inner))
+    return cells.bin.encode("hex") if dtype == pl.Binary else cells
 
 
 def from_text(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -10,6 +10,8 @@ _MULTIBYTE_SCRIPT = r"[\u0900-\u1fff\u2e80-\ufaff]"
 
 def mended(text: pl.Series) -> pl.Series:
     """The same texts with any mojibake undone, by ftfy. It is slow, so it sees each suspect once."""
+    if text.is_empty():
+        return text
     suspects = text.filter(text.str.contains(_SUSPECT))
     suspects = suspects.filter(~suspects.str.contains(_MULTIBYTE_SCRIPT)).unique()
     if suspects.is_empty():

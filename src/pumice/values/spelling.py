@@ -1,7 +1,7 @@
 """How likely two close spellings are to be different things, rather than one thing and a slip.
 
-Iran and Iraq, Type A and Type B, or active and inactive are as close as a typo. The kind of edit tells them apart
-better than its size: nobody's name is another's with two letters swapped, but many are with one letter changed.
+Iran and Iraq, Type A and Type B, or 20 mg and 200 mg are as close as a typo. The kind of edit tells them apart better
+than its size: few names are another's with a letter doubled, but many are with one letter changed.
 """
 
 import re
@@ -15,15 +15,18 @@ from rapidfuzz.distance import OSA, Levenshtein
 
 # The chance that a value which differs from a neighbour in this way is a real, different value.
 RESPELLING = 0.005  # case, accents, spaces or word-joining punctuation
-SLIP = 0.015  # a letter dropped, doubled, added or swapped inside a word; a character of the wrong sort
-SUBSTITUTION = 0.08  # one letter for another, or a changed ending
-TWO_EDITS = 0.2
+SLIP = 0.015  # a letter dropped, doubled or swapped inside a word; a character of the wrong sort
+SUBSTITUTION = 0.1  # one letter for another, one added, or one at either end
+TWO_EDITS = 0.2  # also one edit of a short word
+INFLECTION = 0.5  # Popov and Popova
 DIFFERENT = 1.0
 
 _SHORT = 5  # below this length most neighbours are real words
-_ROMAN = re.compile(r"[ivx]{1,4}", re.I)
-_NEGATION = re.compile(r"(a|ab|de|dis|il|im|in|ir|non|re|un|ex)-?", re.I)
-_MEANINGFUL_SIGNS = set("+<>=≤≥#%$€£")
+_TOKEN = re.compile(r"[^\W\d_]+|\d+")
+_ROMAN = re.compile(r"[ivx]{1,4}")
+_SIZE = re.compile(r"x*[sml]")
+_NEGATION = re.compile(r"(a|ab|de|dis|il|im|in|ir|non|re|un|ex)-?")
+_SIGNS = set("+-.<>=≤≥#%$€£")
 
 
 def within_reach(values: pl.Series, targets: pl.Series) -> pl.Series:
@@ -42,60 +45,82 @@ def coincidence(value: str, target: str, misshapen: bool = False) -> float:
     """The chance that `value` is real and not a damaged `target`. `misshapen`: its column has no such shape.
 
     >>> [coincidence(*pair) for pair in [("BOSTON", "Boston"), ("Bsoton", "Boston"), ("Bolton", "Boston")]]
-    [0.005, 0.015, 0.08]
+    [0.005, 0.015, 0.1]
     >>> coincidence("Type A", "Type B"), coincidence("35233", "35234"), coincidence("3523", "35233", True)
     (1.0, 1.0, 0.015)
     """
     if _skeleton(value) == _skeleton(target):
-        return RESPELLING if len(target) > 2 else SUBSTITUTION  # mW and MW
+        return TWO_EDITS if _case_may_matter(value, target) else RESPELLING
     value, target = value.lower(), target.lower()
-    if _differ_in_meaning(value, target, misshapen):
-        return DIFFERENT
+    ours, theirs = _TOKEN.findall(value), _TOKEN.findall(target)
     distance = OSA.distance(value, target)
-    if distance > max(1, len(target) / 2):
+    if distance > len(target) / 2 or _differ_in_meaning(value, target, ours, theirs, misshapen):
         return DIFFERENT
+    edits = Levenshtein.editops(target, value)
     # The same edit made many times, as a scanner or a stuck key does, is one fault.
-    edits = {
-        (target[edit.src_pos] if edit.tag != "insert" else "", value[edit.dest_pos] if edit.tag != "delete" else "")
-        for edit in Levenshtein.editops(target, value)
-    }
-    if distance > 1 and len({new or old for old, new in edits}) > 1:
+    struck = {target[edit.src_pos] if edit.tag == "delete" else value[edit.dest_pos] for edit in edits}
+    if distance > 1 and len(struck) > 1:
         return TWO_EDITS if distance == 2 and len(target) >= 2 * _SHORT - 2 else DIFFERENT
-    if misshapen:
-        return SLIP
-    substituted = len(edits) == 1 and all(old.isalpha() and new.isalpha() for old, new in edits) and distance == 1
-    new_ending = value.startswith(target) or target.startswith(value)  # Daniel and Daniela
-    chance = SUBSTITUTION if substituted or new_ending else SLIP
-    return chance if len(target) >= _SHORT else min(2 * SUBSTITUTION, 4 * chance)
+    if not all(map(str.isalpha, struck)) or not any(map(str.isalpha, target)):
+        return SLIP if misshapen or len(target) >= _SHORT else TWO_EDITS
+    if len(ours) != len(theirs):
+        return SLIP  # a letter took the place of a digit or a space
+    words = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
+    return SLIP if len(words) > 1 else _word_coincidence(*words[0])
+
+
+def _word_coincidence(ours: str, theirs: str) -> float:
+    shorter, longer = sorted((ours, theirs), key=len)
+    if longer.removeprefix(shorter) in ("a", "e", "s") and longer[-1] != shorter[-1]:
+        return INFLECTION
+    if len(theirs) < _SHORT:
+        return TWO_EDITS
+    doubled = re.sub(r"(.)\1", r"\1", ours) == re.sub(r"(.)\1", r"\1", theirs)
+    dropped = len(ours) < len(theirs) and ours not in theirs
+    return SLIP if doubled or dropped or sorted(ours) == sorted(theirs) else SUBSTITUTION
 
 
 def _skeleton(text: str) -> str:
     """The text without case, accents, and the spaces and punctuation that join words. Those in numbers stay."""
-    bare = "".join(char for char in unicodedata.normalize("NFKD", text.casefold()) if not "\u0300" <= char <= "\u036f")
-    return re.sub(r"(?<=[^\W\d])(?:[\s_.,'’-]+(?=[^\W\d])|[\s.,]+$)|(?<=[^\W\d])\s+|\s+(?=[^\W\d])", "", bare)
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return re.sub(r"(?<=[^\W\d])(?:[\s_.,'’-]+(?=[^\W\d])|[\s.,]+$|\s+)|\s+(?=[^\W\d])", "", bare)
 
 
-def _differ_in_meaning(value: str, target: str, misshapen: bool) -> bool:
+def _case_may_matter(value: str, target: str) -> bool:
+    """mW and MW, or Mbps and MBps. A whole value in one case is only a way of typing."""
+    one_way = value in (target.lower(), target.upper(), target.title(), target.capitalize())
+    recased = (a for a, b in zip(_TOKEN.findall(value), _TOKEN.findall(target), strict=False) if a != b)
+    unit_like = any(len(word) < _SHORT and not (word.islower() or word.isupper() or word.istitle()) for word in recased)
+    return len(target) <= 2 or (unit_like and not one_way)
+
+
+def _differ_in_meaning(value: str, target: str, ours: list[str], theirs: list[str], misshapen: bool) -> bool:
     """Whether the difference is of a kind that people make on purpose."""
-    shorter, longer = sorted((value, target), key=len)
-    if len(shorter) < 1 or len(target) < 2:
-        return True
-    ours, theirs = (re.findall(r"[^\W\d_]+|\d+", text) for text in (value, target))
-    if ours == theirs and (set(value) ^ set(target)) & {*_MEANINGFUL_SIGNS, "-", "."}:
-        return True  # A+ and A-, 1.5 and 1-5
+    if ours == theirs:
+        return bool((set(value) ^ set(target)) & _SIGNS)  # AB+ and AB-, 1.5 and 1-5
+    # In a phone number or a date a stray digit is a slip. Beside words it is another dose, size or house.
+    serial = misshapen and not any(map(str.isalpha, target))
     if len(ours) != len(theirs):
-        extra = longer.removeprefix(shorter).removesuffix(shorter)
-        return extra != longer and any(map(str.isalnum, extra))  # Plan and Plan B, 12 and 12a
-    return any(_words_differ(a, b, len(ours) == 1, misshapen) for a, b in zip(ours, theirs, strict=True) if a != b)
+        fewer, more = sorted((ours, theirs), key=len)
+        added = any(more[:at] + more[at + 1 :] == fewer for at in range(len(more)))  # Plan and Plan B, 12 and 12a
+        return added and not (serial and len(target) >= 8)
+    for at, (a, b) in enumerate(zip(ours, theirs, strict=True)):
+        if a == b:
+            continue
+        if a.isdigit() and b.isdigit():
+            meant = len(a) == len(b) or not (serial or (misshapen and len(b) >= _SHORT))
+        elif a.isdigit() or b.isdigit():
+            meant = not misshapen
+        else:
+            unit = at > 0 and theirs[at - 1].isdigit() and max(len(a), len(b)) < _SHORT - 1
+            meant = unit or _are_labels(a, b)
+        if meant:
+            return True
+    return False
 
 
-def _words_differ(ours: str, theirs: str, alone: bool, misshapen: bool) -> bool:
-    if ours.isdigit() and theirs.isdigit():
-        # Among short numbers a new width is just a larger number: Room 9 and Room 10.
-        return not misshapen or len(ours) == len(theirs) or (len(theirs) < 3 and not alone and len(ours) > len(theirs))
-    if ours.isdigit() != theirs.isdigit():
-        return not misshapen
+def _are_labels(ours: str, theirs: str) -> bool:
     shorter, longer = sorted((ours, theirs), key=len)
     negated = len(shorter) > 3 and longer.endswith(shorter) and _NEGATION.fullmatch(longer.removesuffix(shorter))
-    labels = (not alone and len(longer) == 1) or (_ROMAN.fullmatch(ours) and _ROMAN.fullmatch(theirs))
-    return bool(negated or labels)
+    graded = any(scale.fullmatch(ours) and scale.fullmatch(theirs) for scale in (_ROMAN, _SIZE))
+    return bool(negated or graded or len(longer) == 1)

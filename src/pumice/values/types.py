@@ -99,14 +99,14 @@ def infer_type(name: str, sample: pl.Series, repeats: bool) -> ValueType:
     if sample.is_empty():
         return ValueType("empty")
     sample = sample.str.strip_chars()
-    if _is_boolean(sample):
+    has_digit = _share(sample.str.contains("[0-9]"))
+    if has_digit < MOST and _is_boolean(sample):
         return ValueType("boolean")
-    if strict := _number_type(name, sample) or _moment_type(sample):
+    if has_digit >= MOST and (strict := _number_type(name, sample) or _moment_type(sample)):
         return strict
     for candidate in map(ValueType, _PATTERNS):
         if _share(candidate.read(sample).is_not_null()) >= MOST:
             return candidate
-    has_digit = _share(sample.str.contains("[0-9]"))
     if has_digit >= MOST and _share(sample.str.contains(r"\p{L}{3}.*\s|\s.*\p{L}{3}")) < 1 - MOST:
         return ValueType("code")
     return ValueType("category" if repeats else "text")
@@ -124,36 +124,37 @@ def _is_boolean(sample: pl.Series) -> bool:
 
 
 def _number_type(name: str, sample: pl.Series) -> ValueType | None:
-    if _share(sample.str.contains("[0-9]")) < MOST:
-        return None
-    marks: list[DecimalMark] = [".", ","] if sample.str.contains(",", literal=True).any() else ["."]
-    readings = {mark: read_numbers(sample, mark).drop_nulls("number") for mark in marks}
-    mark = max(marks, key=lambda mark: readings[mark].height)
-    read = readings[mark]
-    units = read.select(unit_key(pl.col("unit")).drop_nulls().mode().sort().first()).item()
-    # A few letters after numbers are typos or house numbers. A currency or a percent sign is meant.
-    common = read["unit"].count() >= read.height / 4 or (units and not units.isalpha())
-    found = ValueType("integer", decimal_mark=mark, unit=units if common else None)
+    plain = not sample.cast(pl.Float64, strict=False).has_nulls()
+    found = ValueType("integer") if plain else _number_dress(sample)
     numbers = found.read(sample).drop_nulls()
     if len(numbers) < MOST * len(sample):
         return None
     if found.unit is None and _are_identifiers(name, sample):
         return ValueType("code")
-    return found if (numbers == numbers.floor()).all() and not _in_cents(read) else replace(found, name="decimal")
+    # 10.00 is a decimal; 10.0 is how a program that knows only floats writes an integer.
+    in_cents = sample.str.contains(f"[{found.decimal_mark}][0-9]{{2}}").any()
+    return found if not in_cents and (numbers == numbers.floor()).all() else replace(found, name="decimal")
 
 
-def _in_cents(read: pl.DataFrame) -> bool:
-    """10.00 is a decimal; 10.0 is how a program that knows only floats writes an integer."""
-    return bool(read["plain"].str.contains(r"\.[0-9]{2,}$").any())
+def _number_dress(sample: pl.Series) -> ValueType:
+    """The decimal mark and the unit under which most of a sample reads as numbers."""
+    marks: list[DecimalMark] = [".", ","] if sample.str.contains(",", literal=True).any() else ["."]
+    readings = {mark: read_numbers(sample, mark).drop_nulls("number") for mark in marks}
+    mark = max(marks, key=lambda mark: readings[mark].height)
+    unit = readings[mark].select(unit_key(pl.col("unit")).drop_nulls().mode().sort().first()).item()
+    # A few letters after numbers are typos or house numbers. A currency or a percent sign is meant.
+    meant = 4 * readings[mark]["unit"].count() >= readings[mark].height or (unit and not unit.isalpha())
+    return ValueType("integer", decimal_mark=mark, unit=unit if meant else None)
 
 
 def _are_identifiers(name: str, sample: pl.Series) -> bool:
     """Digits that name something: adding them up, or dropping a leading zero, would be wrong."""
     if _share(sample.str.contains(r"^0[0-9]|^\+?[0-9]{16,}$")) >= 0.02:
         return True
-    words, lengths = name_words(name), sample.str.len_chars()
-    if _share(sample.str.contains(r"^\+?[0-9 ]+$")) < MOST:
+    words = name_words(name)
+    if not words & (_CODE_WORDS | _ID_WORDS) or _share(sample.str.contains(r"^\+?[0-9 ]+$")) < MOST:
         return False
+    lengths = sample.str.len_chars()
     width = lengths.mode().sort()[-1]
     fixed_width = width >= 5 and _share(lengths == width) >= 0.9
     return bool(words & _CODE_WORDS or (words & _ID_WORDS and fixed_width))

@@ -30,12 +30,12 @@ def contradictions(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     if suspects.is_empty():
         return
     backing = _backing(scene, dependencies, suspects)
+    exceptions = pl.concat(charge.filter(_VALUE.is_not_null(), ~pl.col("tied"))[ROW] for charge in charges)
+    explained = explained_rows(scene, name, exceptions)
     for dependency, charge in zip(dependencies, charges, strict=True):
         others = backing.filter(pl.col("witness") != dependency.determinant).group_by(ROW).agg(pl.max("backing"))
         charge = charge.join(others, ROW, "left").with_columns(pl.col("backing").fill_null(0.0))
-        exceptions = charge.filter(_VALUE.is_not_null()).select(ROW, oddity="key")
-        explained = explained_rows(scene, exceptions, {name, dependency.determinant})
-        yield _verdicts(charge.filter(~pl.col(ROW).is_in(explained.implode())), dependency)
+        yield _verdicts(charge.filter(~explained), dependency)
 
 
 def _weight(dependency: Dependency, agreeing: pl.Expr) -> pl.Expr:

@@ -32,9 +32,13 @@ def minority_formats(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
 def misfits(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     tidy = scene.view.columns[name]
     kind = tidy.profile.type
-    if kind.is_strict and (odd := tidy.counts.filter(~pl.col("fits"))).height:
-        wanted = "a number" if kind.is_number else f"a valid {kind.label}"
-        reason = f"not {wanted}{f' ({kind.detail})' if kind.detail else ''}, unlike most of the column"
+    if tidy.profile.misfits:
+        odd = tidy.counts.filter(~pl.col("fits"))
+        if kind.is_number:
+            wanted = f"a number in {kind.unit}" if kind.unit else "a plain number"
+        else:
+            wanted = f"a valid {kind.label}{f' ({kind.detail})' if kind.detail else ''}"
+        reason = f"not {wanted}, unlike most of the column"
         yield evidence(scene.cells(name, odd), kind="misfit", reason=reason, confidence=0.8)
     elif kind.name == "code" and (shape := _usual_shape(tidy, _UNIFORM)):
         odd = _off_shape(tidy, shape)
@@ -50,7 +54,7 @@ def _claims(values: pl.DataFrame, suggestion: pl.Expr | pl.Series, reason: str) 
 def _moments(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
     kind = tidy.profile.type
     usual, odd = str(kind.format), tidy.counts.filter(~pl.col("fits"))
-    if kind.rival_format or odd.is_empty():
+    if kind.rival_format or "%#z" in usual or odd.is_empty():  # a value without an offset cannot be given one
         return
     odd = odd.with_columns(shape=shape_of(_VALUE))
     shapes = commonest(odd.group_by("shape").agg(_COUNT.sum(), _VALUE.min()), _SHAPES_TRIED)
@@ -74,8 +78,8 @@ def _moments(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
 
 
 def _parts(pattern: str) -> tuple[object, ...]:
-    zone = re.search("%#z|UTC|GMT", pattern, re.IGNORECASE)
-    return has_date(pattern), has_time(pattern), "%d" in pattern, "%S" in pattern, zone and pattern
+    zones = re.findall("%#z|UTC|GMT", pattern, re.IGNORECASE)
+    return has_date(pattern), has_time(pattern), "%d" in pattern, "%S" in pattern, zones
 
 
 def _as_written(tidy: TidyColumn, pattern: str) -> str:

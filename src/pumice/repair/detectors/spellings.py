@@ -18,7 +18,8 @@ from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, senten
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
-from pumice.values.spelling import DIFFERENT, RESPELLING, fingerprint
+from pumice.values.spelling import DIFFERENT, RESPELLING, TWO_EDITS, fingerprint
+from pumice.values.types import name_words
 
 _FREQUENT = 5  # rows
 _RARER = 5  # times, for a value to count as rare beside another
@@ -26,13 +27,30 @@ _LARGEST_VOCABULARY = 2000
 _COMPARISONS = 20_000_000
 _OPEN = 0.05  # strays in more of the rows than this make a vocabulary open
 _TELLING = 0.8  # the strength from which a dependent column tells one determinant from another
+_IDENTITY_WORDS = {
+    *("id", "sku", "code", "key", "account", "login", "user", "username", "host", "hostname"),
+    *(
+        "first",
+        "given",
+        "last",
+        "surname",
+        "firstname",
+        "lastname",
+        "person",
+        "author",
+        "employee",
+        "customer",
+        "patient",
+    ),
+}
 _LEAST_COVERAGE = 0.5  # of the rows, by the frequent values; below it there is no vocabulary
 _VALUE, _COUNT, _SUGGESTION, _TARGET, _CHANCE = map(pl.col, ("value", "count", "suggestion", "target", "coincidence"))
 
 
 def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     tidy = scene.view.columns[name]
-    if tidy.counts.height < 2 or tidy.counts.select(_COUNT.max() < 2).item():
+    measured = tidy.profile.type.is_number or tidy.profile.type.format
+    if not 1 < tidy.counts.height < tidy.profile.present or (measured and not tidy.profile.misfits):
         return
     frequent = tidy.counts.filter(_COUNT >= _FREQUENT, "fits")
     pairs = pl.concat([_respellings(tidy), _neighbours(tidy, frequent)]).unique(["value", "suggestion"])
@@ -50,23 +68,28 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     best = best.unique("value", keep="first")
     strays = tidy.counts.filter(_COUNT < _FREQUENT).join(best, "value", "anti")["count"]
     closed = len(strays) <= 2 or int(strays.sum()) <= _OPEN * tidy.profile.present
-    doubt = _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))
-    best = best.with_columns(confidence=1 / (1 + doubt)).filter(pl.col("confidence") >= 0.5)
+    best = best.with_columns(confidence=1 / (1 + _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))))
+    cells = scene.cells(name, best.filter(pl.col("confidence") >= 0.5))
+    explained = explained_rows(scene, name, cells.filter(_CHANCE > RESPELLING)[ROW])
+    cells = cells.with_columns(pl.col("confidence") * pl.when(explained).then(0.5).otherwise(1.0))
     rare = (_TARGET >= _RARER * _COUNT) & (_TARGET >= _FREQUENT)
-    long_enough = (_CHANCE == RESPELLING) | (_SUGGESTION.str.len_chars() > 3)
+    # A slip away from a name, an id or a short word is often another one.
+    wordlike = (_CHANCE < TWO_EDITS) & (not _names_things(tidy))
+    telling = (_CHANCE == RESPELLING) | (pl.col("context") > 1) | wordlike
     loses_accents = _VALUE.str.contains(r"[\p{L}--\x00-\x7f]") & ~_SUGGESTION.str.contains(r"[^\x00-\x7f]")
     sureness = pl.col("confidence") * pl.col("lead")
-    cells = scene.cells(name, best)
-    explained = explained_rows(scene, cells.filter(_CHANCE > RESPELLING).select(ROW, oddity="value"), {name})
     yield evidence(
-        cells.filter(~pl.col(ROW).is_in(explained.implode())),
+        cells,
         kind="spelling",
-        reason=sentence(
-            grouped(_TARGET), " rows say ", quoted(_SUGGESTION), "; this spelling is in only ", grouped(_COUNT)
-        ),
+        reason=sentence(grouped(_TARGET), " rows say ", quoted(_SUGGESTION), "; this spelling is in ", grouped(_COUNT)),
         suggestion_confidence=sureness,
-        damage=rare & closed & long_enough & ~loses_accents & (1 - sureness <= SAFE_DOUBT),
+        damage=rare & closed & telling & ~loses_accents & (1 - sureness <= SAFE_DOUBT),
     )
+
+
+def _names_things(tidy: TidyColumn) -> bool:
+    words = name_words(tidy.profile.name)
+    return tidy.profile.type.name in ("email", "url", "code") or bool(words & _IDENTITY_WORDS) or words == {"name"}
 
 
 def _pairs(values: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:
@@ -125,4 +148,7 @@ def _doubt(tidy: TidyColumn, established: pl.DataFrame, strays: int) -> pl.Expr:
     crowded = with_coincidence(rivals, tidy).filter(_CHANCE < DIFFERENT)["value"].n_unique()
     crowding = pl.when(_CHANCE > RESPELLING).then(crowded / (len(words) - crowded + 1)).otherwise(0.0)
     as_close = _CHANCE.rank("max")  # the near-misses of this kind or a surer one
-    return (_CHANCE + crowding) * (strays + 1) / as_close / pl.col("context")
+    # Slips scatter. One that is made far more often than the others is more likely a word.
+    usual_copies = pl.when(pl.len() >= 8).then(2 * _COUNT.median()).otherwise(2.0)
+    copies = pl.when(_CHANCE > RESPELLING).then((_COUNT / usual_copies).clip(1)).otherwise(1.0)
+    return (_CHANCE + crowding) * copies * (strays + 2) / (as_close + 1) / pl.col("context")

@@ -9,7 +9,8 @@ from pumice.repair.scene import Scene
 from pumice.values.spacing import WIDE_GAP, squeezed, trimmed
 
 _HABIT = 0.5  # spacing that this share of a column has is the column's way, not an accident
-_GARBLED = r"[ÂÃÄÅ][^\x00-\x7f\p{L}]|Ã[ªºŸœ]|â[€\x80]|[\x80-\x9f]"  # hardly ever meant
+# Hardly ever meant: a capital and a sign in the middle of a word, or the usual wrecks of quotes and symbols.
+_GARBLED = r"\p{Ll}[ÂÃÄÅ][^\x00-\x7f]|[ÂÃÄÅ][^\x00-\x7f\p{L}]\p{L}|Ã[ªºŸœ]\p{L}|Â[£°©\xa0]|â[€\x80]|[\x80-\x9f]"
 _VALUE = pl.col("value")
 
 
@@ -19,7 +20,8 @@ def broken_encodings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
         mended, length = pl.col("mended"), _VALUE.str.len_chars()
         # One odd pair of characters can be meant, as in É™. A whole value that is UTF-8 twice over cannot.
         whole = (mended.str.len_bytes() == length) & (length - mended.str.len_chars() >= 2)
-        typical = whole | (_VALUE.str.contains(_GARBLED) & ~mended.str.contains(_GARBLED))
+        known = mended.is_in(tidy.profile.counts["value"].implode())
+        typical = whole | known | (_VALUE.str.contains(_GARBLED) & ~mended.str.contains(_GARBLED))
         yield evidence(
             scene.cells(name, garbled, tidied=False),
             kind="encoding",
