@@ -51,7 +51,7 @@ def measure(rows, folder):
         (["profile", source], lambda: pumice.profile(source), "pandas describe"),
         (["apply", run, source, "-o", out], lambda: pumice.apply(run, source, out), "Polars copy"),
         (["convert", source, "-o", out], lambda: pumice.convert(source, out), "Polars copy"),
-        (["restore", run, "-o", out], lambda: pumice.restore(run, out), "Polars copy"),
+        (["restore", run, "-o", out, "--force"], lambda: pumice.restore(run, out, force=True), "Polars copy"),
     ]
     peers = {
         name: timed_command(sys.executable, "-c", code.format(str(source), str(out))) for name, code in PEERS.items()
