@@ -5,12 +5,12 @@ import pytest
 import pumice
 from pumice import InputError, LocalEngine
 from pumice.formats import text
-from pumice.jobs.tables import load, source_of
+from pumice.jobs.inputs import load, source_of
 from pumice.model.layout import ReadOptions
 
 
 def read(path, **options):
-    table = load(LocalEngine(), source_of(path), ReadOptions.given(**options))
+    table = load(LocalEngine(), source_of(path, ReadOptions()), ReadOptions.given(**options))
     return [table.columns, *([cell or "" for cell in row] for row in table.collect().rows())], table.layout.notes
 
 

@@ -1,13 +1,15 @@
 """The commands. Each is a few lines over the library function of its name."""
 
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import pumice
+from pumice.cli.options import Append, Inputs, Json, NoValues, Output, Replace, ToTable, with_reading_options
 from pumice.cli.running import job
 
 app = typer.Typer(
@@ -26,24 +28,14 @@ class Accept(StrEnum):
     none = "none"
 
 
-def _reading(metavar: str, explanation: str) -> Any:
-    return typer.Option(metavar=metavar, help=f"{explanation} Guessed if not given.")
-
-
-# Whether a path can be read is for the job to say, in its own words.
-Input = Annotated[Path, typer.Argument(metavar="INPUT", readable=False, help="Delimited text or Parquet.")]
-OutputFile = Annotated[
-    Path, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Its extension picks the format.")
-]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-NoValues = Annotated[bool, typer.Option("--no-values", help="Leave the data's values out of the HTML page.")]
-Encoding = Annotated[str | None, _reading("NAME", "The text's encoding, such as cp1252.")]
-Separator = Annotated[str | None, _reading("CHAR", "What stands between cells: a character, or 'tab'.")]
-Quote = Annotated[str | None, _reading("CHAR", "The quote character, or '' for none.")]
-Escape = Annotated[str | None, _reading("CHAR", "A backslash if one escapes quotes, or ''.")]
-SkipLines = Annotated[int | None, _reading("N", "Lines above the header.")]
-HeaderRows = Annotated[int | None, _reading("N", "Rows of the header; 0 if there is none.")]
-FooterRows = Annotated[int | None, _reading("N", "Rows of totals or notes at the end.")]
+def _default_folder(inputs: list[str], table: str | None) -> Path:
+    if "://" in inputs[0]:
+        name = table or "query"
+    else:
+        name = (
+            "stdin" if inputs == ["-"] else re.sub(r"(\.\w+)?(\.(gz|zst|bz2|xz))?$", "", Path(inputs[0]).name, count=1)
+        )
+    return Path((re.sub(r'[*?\[\]"/\\]', "", name).strip(".") or "files") + "-clean")
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,9 +52,10 @@ def _options(
 
 
 @app.command()
+@with_reading_options
 def clean(
     context: typer.Context,
-    source: Input,
+    source: Inputs,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", readable=False, help="The run folder. [default: NAME-clean]"),
@@ -80,14 +73,13 @@ def clean(
     ] = None,
     no_values: NoValues = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier run folder.")] = False,
+    highlight: Annotated[
+        bool, typer.Option("--highlight", help="In a workbook, mark the changes and list them.")
+    ] = False,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
     json: Json = False,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    quote: Quote = None,
-    escape: Escape = None,
-    skip_lines: SkipLines = None,
-    header_rows: HeaderRows = None,
-    footer_rows: FooterRows = None,
 ) -> None:
     """Find and repair a table's errors.
 
@@ -98,37 +90,37 @@ def clean(
       pumice clean customers.csv
       pumice clean customers.csv -o out --key id --protect name,notes
       pumice clean orders.parquet --accept all --no-values
+      pumice clean book.xlsx --sheet Orders --highlight
+      pumice clean postgresql://analyst@localhost/shop --table orders --to-table orders_clean
     """
     with job(context) as call:
         call(
             pumice.clean,
             source,
-            output or Path(f"{source.stem}-clean"),
+            output or _default_folder(source, context.params["table"]),
             accept=accept.value,
             protect=protect or (),
             key=key or (),
             log=log,
             values=not no_values,
             force=force,
+            highlight=highlight,
+            to_table=to_table,
+            append=append,
+            replace=replace,
         )
 
 
 @app.command()
+@with_reading_options
 def profile(
     context: typer.Context,
-    source: Input,
+    source: Inputs,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Also write an HTML page.")
     ] = None,
     no_values: NoValues = False,
     json: Json = False,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    quote: Quote = None,
-    escape: Escape = None,
-    skip_lines: SkipLines = None,
-    header_rows: HeaderRows = None,
-    footer_rows: FooterRows = None,
 ) -> None:
     """Show each column's type, gaps and values, and what repeats.
 
@@ -145,19 +137,16 @@ def profile(
 
 
 @app.command()
+@with_reading_options
 def apply(
     context: typer.Context,
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", readable=False, help="A recipe.yaml, or a run folder.")],
-    source: Input,
-    output: OutputFile,
+    source: Inputs,
+    output: Output = None,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
     json: Json = False,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    quote: Quote = None,
-    escape: Escape = None,
-    skip_lines: SkipLines = None,
-    header_rows: HeaderRows = None,
-    footer_rows: FooterRows = None,
 ) -> None:
     """Replay a recipe, on the same file or on next month's.
 
@@ -166,14 +155,18 @@ def apply(
       pumice apply may-clean/recipe.yaml june.csv -o june-clean.csv
     """
     with job(context) as call:
-        call(pumice.apply, recipe, source, output)
+        if not output and not to_table:
+            raise pumice.InputError("Give -o FILE, or -o - for standard output.")
+        call(pumice.apply, recipe, source, output, to_table=to_table, append=append, replace=replace)
 
 
 @app.command()
 def restore(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Where to write.")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
+    ],
     step: Annotated[int | None, typer.Option(metavar="N", help="The table after step N of the recipe.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")] = False,
     json: Json = False,
@@ -190,28 +183,27 @@ def restore(
 
 
 @app.command()
+@with_reading_options
 def convert(
     context: typer.Context,
-    source: Input,
-    output: OutputFile,
+    source: Inputs,
+    output: Output = None,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
     json: Json = False,
-    encoding: Encoding = None,
-    separator: Separator = None,
-    quote: Quote = None,
-    escape: Escape = None,
-    skip_lines: SkipLines = None,
-    header_rows: HeaderRows = None,
-    footer_rows: FooterRows = None,
 ) -> None:
-    """Write the table as it was read: CSV or TSV in UTF-8, or Parquet.
+    """Write the table as it was read: CSV, TSV, xlsx, JSON Lines, Parquet, Arrow or PostgreSQL.
 
     \b
     Examples:
       pumice convert export.txt -o plain.csv
       pumice convert export.txt --encoding cp1252 --skip-lines 3 -o table.parquet
+      pumice convert 'logs/auth.log*' -o auth.csv.gz
+      pumice convert orders.xlsx -o postgresql://analyst@localhost/shop --to-table orders --append
     """
     with job(context) as call:
-        call(pumice.convert, source, output)
+        call(pumice.convert, source, output, to_table=to_table, append=append, replace=replace)
 
 
 def run() -> None:

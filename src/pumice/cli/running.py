@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any
 
 import typer
@@ -24,12 +24,16 @@ def job(context: typer.Context) -> Iterator[Callable[..., None]]:
 
     def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
         reading = {name: value for name, value in context.params.items() if name in ReadOptions.model_fields}
+        piped = str(context.params["output"]).partition(".")[0] == "-" and function.__name__ not in ("clean", "profile")
+        if piped and context.params["json"]:
+            raise pumice.InputError("-o - and --json both want standard output. Give one of them.")
         with _progress_bar(not context.params["json"] and sys.stderr.isatty()) as progress:
             result = function(*arguments, engine=pumice.LocalEngine(progress=progress), **options, **reading)
         if context.params["json"]:
             print(json.dumps(result.to_dict(), indent=2))
         else:
-            summaries.show(function.__name__, result)
+            with redirect_stdout(sys.stderr if piped else sys.stdout):
+                summaries.show(function.__name__, result)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
     try:
@@ -63,7 +67,7 @@ def _progress_bar(wanted: bool) -> Iterator[Callable[[str, float], None]]:
     from pumice.cli.summaries import printable
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    bar = Progress(*columns, console=Console(stderr=True), transient=True)
+    bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     task, started = bar.add_task("", total=1), time.monotonic()
     with ExitStack() as shown:
 

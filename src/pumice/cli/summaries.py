@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
 from pumice.report.marks import around_change
 from pumice.report.words import KINDS, how_read, number, repeats
@@ -92,7 +93,16 @@ def _cleaned(result: "Cleaned") -> None:
         todo.append(("Take the suggestions", "run this again with --accept all --force"))
     if applied:
         todo.append(
-            ("Get the original back", _typed("pumice", "restore", folder, "-o", f"original-{layout.source.name}"))
+            (
+                "Get the original back",
+                _typed(
+                    "pumice",
+                    "restore",
+                    folder,
+                    "-o",
+                    "originals" if layout.parts else f"original-{split_compression(layout.source.name)[0]}",
+                ),
+            )
         )
     _say(*(f"  {what:<23}{how}" for what, how in todo))
 
@@ -111,7 +121,8 @@ def _profiled(result: "Profiled") -> None:
         for name, p in result.columns.items()
     )
     _table(["column", "type", "missing", "distinct", "values"], rows, numeric=(2, 3))
-    _say("", *repeats(result.table), f"Next: {_typed('pumice', 'clean', source.path)}")
+    again = _typed("pumice", "clean", *source.paths) if len(source.paths) == 1 else "pumice clean, with the same input"
+    _say("", *repeats(result.table), f"Next: {again}")
 
 
 def _gaps(profile: "ColumnProfile") -> str:
@@ -133,17 +144,17 @@ def _applied(result: "Applied") -> None:
     if steps:
         _table(["step", "cells", ""], ((at, count, step.describe()) for at, count, step in steps), numeric=(0, 1))
     made = f"{counted(len(result.changes), 'step')} made {counted(sum(result.changes), 'change')}"
-    _say(f"{made} in {counted(result.table.height, 'row')}. Wrote {result.output}.")
+    _say(f"{made} in {counted(result.table.height, 'row')}. Wrote {result.destination}.")
 
 
 def _restored(result: "Restored") -> None:
     what = "byte for byte; its SHA-256 matches" if result.step is None else f"after step {result.step}"
-    _say(f"Wrote {result.output}: {result.input} {what}.")
+    _say(f"Wrote {result.destination}: {result.input} {what}.")
 
 
 def _converted(result: "Converted") -> None:
     size = _size(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
-    _say(size, f"Wrote {result.output}.")
+    _say(size, f"Wrote {result.destination}.")
 
 
 _SUMMARIES: dict[str, Callable[[Any], None]] = {

@@ -1,20 +1,21 @@
 """The local engine: runs functions of a partition of rows, in memory while they fit and through disk after."""
 
-import tempfile
-import weakref
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from pumice.formats.reader import Reader
-from pumice.model.errors import InputError, writing
+from pumice.model.errors import InputError
 from pumice.model.progress import Progress, quiet
+from pumice.model.scratch import Scratch
 from pumice.model.table import ROW, Table, column
+from pumice.values.cells import as_text
 from pumice.values.hashes import scrambled
 
 Summary = TypeVar("Summary")
@@ -36,15 +37,15 @@ class LocalEngine:
         parts: list[pl.LazyFrame] = []
         height = held = 0
         for block in reader.blocks():
-            if ROW in block.columns or not block.width:
-                raise InputError(f"{reader.source.name} has no columns, or one named {ROW}, which is reserved.")
             numbered = block.select(pl.int_range(height + 1, height + 1 + block.height).alias(ROW)).hstack(block)
             height += block.height
             held += int(block.estimated_size()) + _VIEW_BYTES * block.height * block.width
             parts.append(numbered.lazy() if held <= self.memory_budget else self._spill(numbered))
             self.progress(f"Reading {reader.source.name}", reader.share_read)
-        frame = self.settle(pl.concat(parts, how="diagonal"))
-        return Table(frame, frame, height, reader.layout())
+        if not (layout := reader.layout()).columns:
+            raise InputError(f"{reader.source.name} has no header and no rows.")
+        frame = self.settle(pl.concat(_of_one_type(parts), how="diagonal_relaxed"))
+        return Table(frame, frame, height, layout)
 
     def settle(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Work out a frame that will be read many times, if the table is one that fits in memory."""
@@ -120,14 +121,25 @@ class LocalEngine:
         )
 
     @cached_property
-    def _scratch(self) -> Path:
-        """A folder that only the user can read, removed with the engine."""
-        folder = tempfile.TemporaryDirectory(prefix="pumice-")
-        weakref.finalize(self, folder.cleanup)
-        return Path(folder.name)
+    def _scratch(self) -> Scratch:
+        return Scratch()
 
     def _spill(self, rows: pl.DataFrame) -> pl.LazyFrame:
         self._files += 1
-        with writing(Path(tempfile.gettempdir())), (path := self._scratch / f"{self._files}.arrow").open("wb") as file:
+        with self._scratch.file() as (path, file):
             rows.write_ipc(file, compression="lz4")
         return pl.scan_ipc(path, glob=False)
+
+
+def _of_one_type(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
+    """Where files disagree on a column's type, it is text, which loses nothing."""
+    schemas = [part.collect_schema() for part in parts]
+    seen: dict[str, set[pl.DataType]] = defaultdict(set)
+    for name, dtype in chain.from_iterable(schema.items() for schema in schemas):
+        seen[name] |= {dtype} - {pl.Null()}
+    return [
+        part.with_columns(
+            as_text(column(name), dtype).alias(name) for name, dtype in schema.items() if len(seen[name]) > 1
+        )
+        for part, schema in zip(parts, schemas, strict=True)
+    ]

@@ -1,63 +1,154 @@
 """The one door: which format a source is in, and which an output's name asks for."""
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Iterable
+from functools import partial
 from pathlib import PurePath
 from typing import BinaryIO
 
 import polars as pl
 
+from pumice.formats.columnar import ColumnarReader, patch_columnar, write_arrow, write_parquet
 from pumice.formats.delimited import DelimitedReader
-from pumice.formats.delimited_writer import patch_delimited
-from pumice.formats.parquet import ParquetReader, patch_parquet
+from pumice.formats.delimited_writer import patch_delimited, write_delimited
+from pumice.formats.evtx import EvtxReader
+from pumice.formats.excel.writing import write_table_workbook
 from pumice.formats.reader import Reader
+from pumice.formats.records.json_writer import write_json_lines
+from pumice.formats.records.reading import UNPARSED, RecordReader, patch_records
+from pumice.formats.records.recognition import recognise
+from pumice.formats.several import SeveralReader
+from pumice.formats.text import Text
+from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
-from pumice.model.layout import Layout, ReadOptions, Source
+from pumice.model.layout import Format, Layout, ReadOptions
+from pumice.model.source import Source
+from pumice.model.table import ROW
 
-PATCHERS: dict[str, Callable[[Layout, pl.DataFrame, BinaryIO], None]] = {
-    "delimited": patch_delimited,
-    "parquet": patch_parquet,
+_MARKS: dict[Format, tuple[bytes, ...]] = {
+    "parquet": (b"PAR1\x15", b"PAR1\x16"),
+    "arrow": (b"ARROW1\0\0", b"\xff\xff\xff\xff"),
+    "excel": (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"),
+    "evtx": (b"ElfFile\0",),
 }
-SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_PARQUET = (".parquet", ".pq")
-_UNREAD = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive. Save the table as CSV",
-    (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"): "compressed. Unpack it first",
-    (b'{"', b"[{", b"{\n", b"[\n", b"{\r", b"[\r"): "JSON. Save the table as CSV or Parquet",
-    (b"%PDF-", b"<?xml", b"<!DOCTYPE", b"<!doctype", b"<html"): "a document, not a table. Export the table as CSV",
+_DOCUMENTS = (b"%pdf-", b"<?xml", b"<!doctype", b"<html", b"<table")
+_WRITERS = {
+    ".csv": partial(write_delimited, separator=","),
+    ".tsv": partial(write_delimited, separator="\t"),
+    ".xlsx": write_table_workbook,
+    ".jsonl": write_json_lines,
+    ".ndjson": write_json_lines,
+    ".parquet": write_parquet,
+    ".arrow": write_arrow,
+}
+_USUAL_SUFFIXES = {
+    "delimited": ".csv",
+    "excel": ".xlsx",
+    **{name: f".{name}" for name in ("json", "jsonl", "parquet", "arrow", "evtx")},
 }
 
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
+    if source.parts:
+        return SeveralReader(source, options, open_reader)
     with source.open() as file:
-        start = file.read(16).removeprefix(codecs.BOM_UTF8)
-    if start.startswith((b"PAR1\x15", b"PAR1\x16")) or PurePath(source.name).suffix.lower() in _PARQUET:
-        return ParquetReader(source, options)
-    for marks, what in _UNREAD.items():
-        if start.startswith(marks) and not options.separator:
-            raise InputError(f"{source.name} is {what}.")
-    return DelimitedReader(source, options)
+        start = file.read(32)
+    marked = (name for name, marks in _MARKS.items() if start.startswith(marks))
+    found = options.format or next(marked, "parquet" if source.suffix.lower() == ".parquet" else None)
+    if found in ("parquet", "arrow"):
+        return ColumnarReader(source, found, options)
+    if found == "evtx":
+        return EvtxReader(source, options)
+    if found == "excel":
+        from pumice.formats.excel.reading import ExcelReader
+
+        return ExcelReader(source, options)
+    if not found and start.removeprefix(codecs.BOM_UTF8).lstrip().lower().startswith(_DOCUMENTS):
+        raise InputError(f"{source.name} is a PDF, HTML or XML document. Save its table as CSV or xlsx.")
+    text = Text.of(source, options.encoding)
+    found = "pattern" if options.pattern else found or ("delimited" if options.separator else recognise(text.start))
+    return DelimitedReader(text, options) if found == "delimited" else RecordReader(text, found, options)
 
 
 def own_suffix(layout: Layout) -> str:
-    """The extension of a file in the source's own format."""
-    return PurePath(layout.source.name).suffix or (".parquet" if layout.format == "parquet" else ".csv")
+    """The extension of a patched copy of the source, before any of a compression."""
+    suffix = layout.source.suffix
+    if layout.format == "excel" and suffix.lower() in (".xls", ".xlsb", ".ods"):
+        return ".xlsx"
+    return suffix if suffix[1:].isalnum() and not suffix[1:].isdigit() else _USUAL_SUFFIXES.get(layout.format, ".log")
+
+
+def _suffix_of(name: str) -> str:
+    return PurePath(split_compression(name)[0]).suffix.lower()
 
 
 def is_own_format(layout: Layout, name: str) -> bool:
-    return PurePath(name).suffix.lower() in ("", own_suffix(layout).lower())
+    """Whether an output's name asks for a patched copy of the source: of several files, a folder of copies."""
+    return _suffix_of(name) in (("",) if layout.parts else ("", own_suffix(layout).lower()))
 
 
-def fresh_format(name: str) -> str:
-    """`parquet`, or the extension of a delimited format."""
-    suffix = PurePath(name).suffix.lower()
-    if suffix not in (*SEPARATORS, *_PARQUET):
-        raise InputError(f"The extension of {name} names no format that Pumice writes. Use .csv, .tsv or .parquet.")
-    return "parquet" if suffix in _PARQUET else suffix
+def check_written(name: str) -> None:
+    if _suffix_of(name) not in _WRITERS:
+        raise InputError(f"The extension of {name} names no format that Pumice writes. Use {', '.join(_WRITERS)}.")
 
 
-def can_hold(layout: Layout, text: pl.Series) -> pl.Series:
-    """Whether the source's encoding has every character of each text."""
+def write_afresh(
+    blocks: Iterable[pl.DataFrame],
+    types: dict[str, pl.DataType],
+    name: str,
+    file: BinaryIO,
+    bare: frozenset[str] = frozenset(),
+) -> None:
+    """Write in the format and compression that the extension of `name` asks for."""
+    check_written(name)
+    with packing(file, split_compression(name)[1]) as packed:
+        if (write := _WRITERS[_suffix_of(name)]) is write_json_lines:
+            write_json_lines(blocks, types, packed, bare)
+        else:
+            write(blocks, types, packed)  # type: ignore[operator]
+
+
+def needs_whole_table(name: str) -> bool:
+    """JSON Lines does: whether a column is all numbers shows only at its end."""
+    return _WRITERS.get(_suffix_of(name)) is write_json_lines
+
+
+def write_patched(layout: Layout, changes: pl.DataFrame, file: BinaryIO, compression: str) -> None:
+    """Write one source file with `changes` (ROW, column, text) made. With none, these are its bytes."""
+    source = layout.source
+    converted = layout.format == "excel" and source.suffix.lower() in (".xls", ".xlsb", ".ods")
+    if changes.is_empty() and not converted and compression == source.compression:
+        return source.copy_to(file, stored=True)
+    with packing(file, compression) as packed:
+        if changes.is_empty() and not converted:
+            source.copy_to(packed)
+        elif layout.format == "excel":
+            from pumice.formats.excel.patching import patch_workbook
+
+            patch_workbook(layout, changes, packed)
+        elif layout.format == "evtx" or not set(changes["column"]) <= set(layout.columns):
+            raise InputError(f"{source.name} has no place for what a step writes. Give -o a .csv or .parquet file.")
+        else:
+            patchers = {"delimited": patch_delimited, "parquet": patch_columnar, "arrow": patch_columnar}
+            patchers.get(layout.format, patch_records)(layout, changes, packed)
+
+
+def storable(layout: Layout, name: str, cells: pl.DataFrame) -> pl.Series:
+    """Which of a column's cells (ROW, value, suggestion) the source's format can take their suggestion in."""
+    verdicts = []
+    for part, rows_before in layout.spans():
+        own = cells.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + part.height))
+        fits = pl.lit(name in part.columns and part.format != "evtx") & _encodable(part, own["suggestion"])
+        if part.is_log or part.format in ("json", "jsonl"):
+            fits &= pl.lit(name != UNPARSED) & (pl.col("value").is_not_null() | (not part.is_log))
+        if part.sheet:
+            locked = part.sheet.locked.filter(column=name)[ROW] + rows_before
+            fits &= ~pl.col(ROW).is_in(locked.implode())
+        verdicts.append(own.with_columns(fits=fits)["fits"])
+    return pl.concat(verdicts)
+
+
+def _encodable(layout: Layout, text: pl.Series) -> pl.Series:
     encoding = layout.options.encoding or "utf-8"
     if encoding.startswith("utf"):
         return text.is_not_null()

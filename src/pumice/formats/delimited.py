@@ -6,30 +6,25 @@ from itertools import chain
 import polars as pl
 
 from pumice.formats.dialect import LINE_END, Chunk, Dialect
-from pumice.formats.reader import MOST_COLUMNS, OddLines, Reader
+from pumice.formats.reader import OddLines, Reader, check_width, footer_lines, header_notes
 from pumice.formats.sniffing import Grid, Head, sniff
 from pumice.formats.table_finder import column_names, count_footer_rows, reach
-from pumice.formats.text import guess_encoding, text_blocks
-from pumice.model.errors import InputError
-from pumice.model.layout import Layout, ReadOptions, Source
+from pumice.formats.text import Text
+from pumice.model.layout import Layout, ReadOptions
 
 _TAIL = 1 << 16  # characters at the end of a file in which a footer is looked for
 
 
-def opened(source: Source, options: ReadOptions) -> tuple[Head, str, Iterator[Chunk]]:
-    """How a file is written, its text before the first row, and the rest in chunks."""
-    encoding = options.encoding or guess_encoding(source)
-    blocks = text_blocks(source, encoding)
-    first = next(blocks, "")
-    head = sniff(first, options.over(ReadOptions(encoding=encoding)), source.name)
-    body = filter(None, chain([first[head.length :]], blocks))
-    return head, first[: head.length], Dialect.of(head.options).chunks(body)
+def opened(text: Text, options: ReadOptions) -> tuple[Head, Iterator[Chunk]]:
+    """How a file is written, and its text from the first row on, in chunks."""
+    head = sniff(text.start, options.over(ReadOptions(encoding=text.encoding)), text.source.name)
+    return head, Dialect.of(head.options).chunks(filter(None, chain([text.start[head.length :]], text.rest())))
 
 
 class DelimitedReader(Reader):
-    def __init__(self, source: Source, options: ReadOptions) -> None:
-        super().__init__(source, options)
-        self._head, _, self._chunks = opened(source, options)
+    def __init__(self, text: Text, options: ReadOptions) -> None:
+        super().__init__(text.source, options)
+        self._text, (self._head, self._chunks) = text, opened(text, options)
         self._dialect = Dialect.of(self._head.options)
         self._names: list[str] = []
         # Separators at the end of a line add no column until some row fills it.
@@ -41,42 +36,28 @@ class DelimitedReader(Reader):
         self._short = OddLines("has fewer cells than the header", "have fewer cells than the header")
         swallowed = "a quoted cell that takes in lines shaped like rows; if the quote is stray, give --quote ''"
         self._swallowing = OddLines(f"opens {swallowed}", f"open {swallowed}")
-        self._footer = OddLines("is a total or a note, not a row", "are totals or notes, not rows")
+        self._footer = footer_lines()
 
-    def blocks(self) -> Iterator[pl.DataFrame]:
+    def _blocks(self) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=dict.fromkeys(self._names, pl.String))
-        size, read = self.source.size, 0
         for chunk in self._chunks:
             text, footer = self._without_footer(chunk) if chunk.last else (chunk.text, "")
             rows = self._parse_regular(text) if chunk.strict else None
             if rows is None:
                 rows = self._parse_any(text, chunk.strict)
             self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
-            read += len(chunk.text)
-            self.share_read = read / size
-            rows = rows.select(pl.all().replace("", None))
+            self.share_read = self._text.share_read
             rows.columns = self._names[: rows.width]
             yield rows
 
     def layout(self) -> Layout:
         options = self._head.options.over(ReadOptions(footer_rows=self._footer_rows))
-        notes = []
-        if not self.options.encoding and not str(options.encoding).startswith("utf"):
-            notes.append(f"The encoding is a guess, {options.encoding}. If letters look wrong, give --encoding.")
-        if skipped := options.skip_lines:
-            lines = "Line 1 stands" if skipped == 1 else f"Lines 1 to {skipped} stand"
-            notes.append(f"{lines} above the table (--skip-lines overrides this).")
-        if options.header_rows != 1:
-            last = f"The header has {options.header_rows} rows, to line {self._head.lines}"
-            found = last if options.header_rows else "There is no header"
-            notes.append(f"{found} (--header-rows overrides this).")
-        notes += chain.from_iterable(odd.notes() for odd in (self._long, self._short, self._swallowing, self._empty))
-        notes += (f"{note[:-1]} (--footer-rows overrides this)." for note in self._footer.notes())
-        return Layout(self.source, "delimited", options, tuple(notes))
+        odd = (self._long, self._short, self._swallowing, self._empty, self._footer)
+        notes = [*header_notes(options, self._head.lines), *(note for lines in odd for note in lines.notes())]
+        return self._layout("delimited", options, notes)
 
     def _widen(self, width: int) -> None:
-        if width > MOST_COLUMNS:
-            raise InputError(f"{self.source.name} has {width:,} columns, and the limit is {MOST_COLUMNS:,}.")
+        check_width(width, self.source.name)
         if width > len(self._names):
             self._names = column_names(self._head.header, width)
 
@@ -123,7 +104,13 @@ class DelimitedReader(Reader):
         if lines > rows.height and rows.select(pl.any_horizontal(self._holds_rows(pl.all()).any())).item():
             return None
         self._lines += lines
-        return rows[:, : self._width].select(self._dialect.unpadded(pl.all()))
+        rows = rows[:, : self._width]
+        empty_in_quotes = quoted and quote * 2 in text
+        return (
+            rows.select(self._dialect.unpadded(pl.all()).replace("", None))
+            if empty_in_quotes or self._dialect.padded
+            else rows
+        )
 
     def _holds_rows(self, cell: pl.Expr) -> pl.Expr:
         """Whether a cell has line breaks, with as many separators as that many rows would have."""
@@ -148,4 +135,6 @@ class DelimitedReader(Reader):
         self._swallowing.add(rows.filter(cells.list.eval(self._holds_rows(pl.element())).list.any())["line"])
         self._short.add(rows.filter(cells.list.len() < self._width)["line"])
         self._widen(rows.select(pl.max("reach")).item() or 0)
-        return rows.select(cells.list.get(at, null_on_oob=True).alias(f"c{at}") for at in range(len(self._names)))
+        return rows.select(
+            cells.list.get(at, null_on_oob=True).replace("", None).alias(f"c{at}") for at in range(len(self._names))
+        )

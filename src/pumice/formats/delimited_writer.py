@@ -7,18 +7,26 @@ import polars as pl
 
 from pumice.formats.delimited import opened
 from pumice.formats.dialect import Dialect
-from pumice.formats.text import exact_codec
+from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
-from pumice.model.table import ROW
+from pumice.model.table import ROW, column
+from pumice.values.cells import as_text
 
 
-def write_delimited(blocks: Iterable[pl.DataFrame], names: list[str], file: BinaryIO, separator: str) -> None:
-    """UTF-8, one header row, LF. The blocks hold text."""
+def write_delimited(
+    blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO, separator: str
+) -> None:
+    """UTF-8, one header row, LF."""
     dialect = Dialect(separator)
-    _write_rows(pl.DataFrame([names], orient="row"), dialect, file)
-    for block in blocks:
-        _write_rows(block, dialect, file)
+    _write_rows(pl.DataFrame([list(types)], orient="row"), dialect, file)
+    texts = [as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
+    for block in filter(len, blocks):
+        plain = (
+            all(cells.dtype == pl.String for cells in block)
+            and not block.select(pl.any_horizontal((pl.all() == "").any())).item()
+        )
+        _write_rows(block if plain else block.select(texts), dialect, file)
 
 
 def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
@@ -33,10 +41,12 @@ def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
 
 
 def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
-    """Copy the source with `changes` (ROW, position, text) made. Quoting, line ends, titles and encoding stay."""
-    head, above, chunks = opened(layout.source, layout.options)
-    dialect, codec = Dialect.of(head.options), exact_codec(layout.source, str(head.options.encoding))
-    file.write(above.encode(codec))
+    """Copy the source with `changes` (ROW, column, text) made. Quoting, line ends, titles and encoding stay."""
+    source = Text.of(layout.source, layout.options.encoding)
+    head, chunks = opened(source, layout.options)
+    dialect, positions = Dialect.of(head.options), {name: at for at, name in enumerate(layout.columns)}
+    changes = changes.with_columns(position=pl.col("column").replace_strict(positions, return_dtype=pl.Int64))
+    file.write(source.encode(source.start[: head.length]))
     rows_before = 0
     for chunk in chunks:
         records = dialect.records(chunk.text, chunk.strict)
@@ -48,13 +58,7 @@ def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> No
             patched = _patched(here.with_columns(record=records.gather(here["place"])), dialect)
             text = records.scatter(patched["place"], patched["record"]).str.join().item()
         rows_before += len(places)
-        try:
-            file.write(text.encode(codec))
-        except UnicodeEncodeError as error:
-            raise InputError(
-                f"The input's encoding, {codec}, has no {error.object[error.start]!r}, which a step writes. "
-                "Save the input as UTF-8 first, with pumice convert."
-            ) from error
+        file.write(source.encode(text))
 
 
 def _patched(changes: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from pumice.model.errors import InputError
-from pumice.model.layout import Source
+from pumice.model.source import Source
 
 
 def frame_source(data: Any) -> Source:

@@ -1,14 +1,23 @@
 """What every format provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import polars as pl
 
-from pumice.model.layout import Layout, ReadOptions, Source
+from pumice.model.errors import InputError
+from pumice.model.layout import Format, Layout, ReadOptions
 from pumice.model.phrases import counted, listed
+from pumice.model.source import Source
+from pumice.model.table import ROW
 
 MOST_COLUMNS = 50_000
+
+
+def check_width(width: int, name: str) -> None:
+    if width > MOST_COLUMNS:
+        raise InputError(f"{name} has {width:,} columns or more, and the limit is {MOST_COLUMNS:,}. Split it.")
 
 
 class Reader(ABC):
@@ -17,21 +26,39 @@ class Reader(ABC):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         self.source, self.options = source, options
         self.share_read = 0.0
+        self._columns: dict[str, None] = {}
+        self._height = 0
+
+    def blocks(self) -> Iterator[pl.DataFrame]:
+        """The rows in order, in one block or more. Blocks may differ in their columns."""
+        for block in self._blocks():
+            self._columns |= dict.fromkeys(block.columns)
+            self._height += block.height
+            check_width(len(self._columns), self.source.name)
+            if ROW in self._columns:
+                raise InputError(f"{self.source.name} has a column named {ROW}, which is reserved. Rename it.")
+            yield block
 
     @abstractmethod
-    def blocks(self) -> Iterator[pl.DataFrame]:
-        """The rows in order, in one block or more. A later block may have more columns."""
+    def _blocks(self) -> Iterator[pl.DataFrame]: ...
 
     @abstractmethod
     def layout(self) -> Layout:
         """How the source was read. Complete once the blocks are."""
 
+    def _layout(self, found: Format, guessed: ReadOptions, notes: Iterable[str] = (), **more: Any) -> Layout:
+        options = self.options.over(guessed).over(ReadOptions(format=found))
+        notes = list(notes)
+        if not self.options.encoding and not (options.encoding or "utf").startswith("utf"):
+            notes.insert(0, f"The encoding is a guess, {options.encoding}. If letters look wrong, give --encoding.")
+        return Layout(self.source, found, options, tuple(self._columns), self._height, tuple(notes), **more)
+
 
 class OddLines:
     """The lines of one kind that a note will account for."""
 
-    def __init__(self, one: str, many: str) -> None:
-        self._verbs, self._count = (one, many), 0
+    def __init__(self, one: str, many: str, unit: str = "line") -> None:
+        self._verbs, self._unit, self._count = (one, many), unit, 0
         self._first: list[int] = []
 
     def add(self, numbers: pl.Series) -> None:
@@ -40,5 +67,22 @@ class OddLines:
 
     def notes(self) -> list[str]:
         if self._count < 2:
-            return [f"Line {number} {self._verbs[0]}." for number in self._first]
-        return [f"{counted(self._count, 'line')} {self._verbs[1]}: {listed(self._first, 10, self._count)}."]
+            return [f"{self._unit.capitalize()} {number} {self._verbs[0]}." for number in self._first]
+        return [f"{counted(self._count, self._unit)} {self._verbs[1]}: {listed(self._first, 10, self._count)}."]
+
+
+def header_notes(options: ReadOptions, last_header_line: int) -> list[str]:
+    """What was taken for titles and for the header, where that is more than the first line."""
+    notes = []
+    if skipped := options.skip_lines:
+        lines = "Line 1 stands" if skipped == 1 else f"Lines 1 to {skipped} stand"
+        notes.append(f"{lines} above the table (--skip-lines overrides this).")
+    if (rows := options.header_rows) != 1:
+        found = f"The header has {rows} rows, to line {last_header_line}" if rows else "There is no header"
+        notes.append(f"{found} (--header-rows overrides this).")
+    return notes
+
+
+def footer_lines() -> OddLines:
+    override = "(--footer-rows overrides this)"
+    return OddLines(f"is a total or a note, not a row {override}", f"are totals or notes, not rows {override}")

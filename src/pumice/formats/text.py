@@ -3,12 +3,15 @@
 import codecs
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from pumice.model.errors import InputError
-from pumice.model.layout import Source
+from pumice.model.source import Source
 
 BLOCK = 1 << 23  # characters; enough for Polars to use every core on one block
 _SAMPLE = 1 << 16
+_USUAL_RATIO = 8  # of a compressed table; it only paces the progress bar
 # What tables are saved in today. Offered every encoding it knows, chardet picks exotic ones for short files.
 _LIKELIEST = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
 _LIKELY = [
@@ -19,7 +22,7 @@ _LIKELY = [
 _TELLING_LETTERS = 4  # fewer different bytes than this cannot tell one code page from another
 
 
-def guess_encoding(source: Source) -> str:
+def _guess_encoding(source: Source) -> str:
     import chardet
 
     sample = _telling_bytes(source)
@@ -33,39 +36,70 @@ def guess_encoding(source: Source) -> str:
 def _telling_bytes(source: Source) -> bytes:
     """The lines beyond ASCII, wherever they are: the others read the same in every encoding."""
     with source.open() as file:
-        head = file.read(_SAMPLE)
-        if 10 * head.count(0) > len(head):  # UTF-16, UTF-32, or no text at all
-            return head
-        file.seek(0)
-        sample = bytearray()
-        while len(sample) < _SAMPLE and (block := file.read(_SAMPLE) + file.readline(BLOCK)):
+        sample, block = bytearray(), file.read(_SAMPLE)
+        if 10 * block.count(0) > len(block):  # UTF-16, UTF-32, or no text at all
+            return block
+        while len(sample) < _SAMPLE and (block := block + file.readline(BLOCK)):
             if not block.isascii():
                 sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+            block = file.read(_SAMPLE)
     lines = bytes(sample).replace(b"\x1b", b"").splitlines(keepends=True)  # colour codes do not make a file binary
     # A few stray lines must not turn a UTF-8 file into another: they are refused by number when it is read.
     sound = [line for line in lines if line.decode(errors="ignore").encode() == line]
     return b"".join(sound if 2 * len(sound) > len(lines) else lines)
 
 
-def exact_codec(source: Source, encoding: str) -> str:
-    """The codec that keeps a byte-order mark as a character, so that writing back gives the same bytes."""
-    if encoding not in ("utf-16", "utf-32"):
-        return encoding.removesuffix("-sig")
-    with source.open() as file:
-        return encoding + ("-be" if file.read(4).startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)) else "-le")
+@dataclass
+class Text:
+    """One pass over a source as text, with its line ends and any byte-order mark as they are."""
 
+    source: Source
+    encoding: str
+    share_read: float = 0.0
 
-def text_blocks(source: Source, encoding: str) -> Iterator[str]:
-    """The text, with its line ends and any byte-order mark as they are."""
-    codec = exact_codec(source, encoding)
-    try:
-        with io.TextIOWrapper(source.open(), codec, newline="") as file:
-            while block := file.read(BLOCK):
-                yield block
-    except UnicodeError as error:
-        with io.TextIOWrapper(source.open(), codec, errors="replace") as file:
-            line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
-        raise InputError(
-            f"{source.name} is not valid {encoding} near line {line:,}. Mend that line, or give the file's --encoding; "
-            "latin-1 reads any bytes."
-        ) from error
+    @classmethod
+    def of(cls, source: Source, encoding: str | None) -> "Text":
+        return cls(source, encoding or _guess_encoding(source))
+
+    @cached_property
+    def _codec(self) -> str:
+        """The codec that keeps a byte-order mark as a character, so that writing back gives the same bytes."""
+        if self.encoding not in ("utf-16", "utf-32"):
+            return self.encoding.removesuffix("-sig")
+        with self.source.open() as file:
+            big_endian = file.read(4).startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE))
+        return self.encoding + ("-be" if big_endian else "-le")
+
+    @cached_property
+    def start(self) -> str:
+        """The first block."""
+        return next(self._blocks(0), "")
+
+    def rest(self) -> Iterator[str]:
+        return self._blocks(len(self.start))
+
+    def _blocks(self, skip: int) -> Iterator[str]:
+        size, read = self.source.size * (_USUAL_RATIO if self.source.compression else 1), skip
+        try:
+            with io.TextIOWrapper(self.source.open(), self._codec, newline="") as file:
+                file.read(skip)
+                while block := file.read(BLOCK):
+                    read += len(block)
+                    self.share_read = read / size
+                    yield block
+        except UnicodeError as error:
+            with io.TextIOWrapper(self.source.open(), self._codec, errors="replace") as file:
+                line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
+            raise InputError(
+                f"{self.source.name} is not valid {self.encoding} near line {line:,}. Mend that line, or give the "
+                "file's --encoding; latin-1 reads any bytes."
+            ) from error
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return text.encode(self._codec)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"The input's encoding, {self.encoding}, has no {error.object[error.start]!r}, which a step writes. "
+                "Save the input as UTF-8 first, with pumice convert."
+            ) from error

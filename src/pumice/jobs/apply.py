@@ -11,14 +11,15 @@ import polars as pl
 from pumice.engines.changes import changed_cells
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import is_own_format
-from pumice.jobs.tables import Input, Reading, load, mode_like, source_of, write_table
-from pumice.model.layout import ReadOptions, Source
+from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.outputs import Destination
+from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
 from pumice.model.progress import tracked
+from pumice.model.source import Source
 from pumice.model.table import Table
 from pumice.steps import Recipe
-from pumice.store.atomic import whole_file
-from pumice.store.run_folder import RECIPE, check_output_file
+from pumice.store.run_folder import RECIPE
 
 
 def apply(
@@ -26,22 +27,28 @@ def apply(
     data: Input,
     output: str | os.PathLike[str] | None = None,
     *,
+    to_table: str | None = None,
+    append: bool = False,
+    replace: bool = False,
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
 ) -> "Applied":
     """Run a recipe's steps on a table. `recipe` may be a run folder. With `output`, write the result there."""
-    source, recipe_path = source_of(data), None
+    options, recipe_path = ReadOptions.given(**reading), None
     if not isinstance(recipe, Recipe):
         recipe_path = Path(recipe).expanduser()
         recipe_path = recipe_path / RECIPE if recipe_path.is_dir() else recipe_path
         recipe = Recipe.load(recipe_path)
-    path = None if output is None else Path(output).expanduser()
-    if path:
-        check_output_file(path, source.path, recipe_path)
-    return replay(engine or LocalEngine(), recipe, source, ReadOptions.given(**reading), path)
+    destination = Destination.of(output, data, to_table, append, replace)
+    source = source_of(data, options if options.table or options.query else recipe.read)
+    if destination:
+        destination.check(source, recipe_path)
+    return replay(engine or LocalEngine(), recipe, source, options, destination)
 
 
-def replay(engine: LocalEngine, recipe: Recipe, source: Source, options: ReadOptions, output: Path | None) -> "Applied":
+def replay(
+    engine: LocalEngine, recipe: Recipe, source: Source, options: ReadOptions, destination: Destination | None
+) -> "Applied":
     table = load(engine, source, options.over(recipe.options_for(source)))
     recipe.check(table.columns)
     changes = []
@@ -51,13 +58,12 @@ def replay(engine: LocalEngine, recipe: Recipe, source: Source, options: ReadOpt
     notes = list(table.layout.notes)
     if idle := [number for number, count in enumerate(changes, 1) if not count]:
         notes.append(f"{'Steps' if len(idle) > 1 else 'Step'} {listed(idle, 20)} found nothing to change.")
-    if output:
-        with whole_file(output, mode_like(source)) as file:
-            write_table(engine, table, (name for step in recipe.steps for name in step.writes), output.name, file)
-        expected = recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256
-        if expected and is_own_format(table.layout, output.name) and Source(output.name, output).sha256 != expected:
+    if destination:
+        destination.write(engine, table, (name for step in recipe.steps for name in step.writes))
+        expected, path = recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256, destination.path
+        if expected and path and is_own_format(table.layout, path.name) and Source(path.name, path).sha256 != expected:
             notes.append("The output differs from the run's own: the recipe, an option or Pumice has changed since.")
-    return Applied(table, recipe, changes, notes, output, engine)
+    return Applied(table, recipe, changes, notes, destination, engine)
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,8 +74,12 @@ class Applied:
     recipe: Recipe
     changes: list[int]  # the cells that each step changed
     notes: list[str]
-    output: Path | None
+    destination: Destination | None
     engine: LocalEngine  # holds whatever part of the table went to disk
+
+    @property
+    def output(self) -> Path | None:
+        return self.destination.path if self.destination else None
 
     @cached_property
     def data(self) -> pl.DataFrame:
@@ -82,7 +92,7 @@ class Applied:
             "changed": sum(self.changes),
             "steps": [{"step": step.describe(), "changed": count} for step, count in steps],
             "notes": self.notes,
-            "output": self.output and str(self.output),
+            "output": self.destination and str(self.destination),
         }
 
     def __repr__(self) -> str:

@@ -1,8 +1,9 @@
 """`clean`: profile, discover, detect, repair."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack, get_args
@@ -11,13 +12,15 @@ import polars as pl
 
 from pumice import __version__
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import own_suffix
-from pumice.jobs.tables import Input, Reading, load, source_of, write_table
+from pumice.formats.catalog import own_suffix, write_patched
+from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.outputs import DatabaseTarget, changes_of, write_copies
 from pumice.model.errors import InputError
 from pumice.model.findings import Findings
-from pumice.model.layout import ReadOptions, Source
+from pumice.model.layout import ReadOptions
 from pumice.model.recipe import Origin, Recipe
-from pumice.model.table import Table, require_columns
+from pumice.model.source import Source
+from pumice.model.table import ROW, Table, require_columns
 from pumice.profiling.table import TableProfile, profile_table
 from pumice.repair.findings import as_findings, judge_cells
 from pumice.repair.generalise import repair
@@ -40,6 +43,10 @@ def clean(
     log: bool | None = None,
     values: bool = True,
     force: bool = False,
+    highlight: bool = False,
+    to_table: str | None = None,
+    append: bool = False,
+    replace: bool = False,
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
 ) -> "Cleaned":
@@ -51,11 +58,15 @@ def clean(
     """
     if accept not in get_args(Accept):
         raise InputError(f"accept is {accept!r}. Give 'safe', 'all' or 'none'.")
-    engine, source, options = engine or LocalEngine(), source_of(data), ReadOptions.given(**reading)
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    target = DatabaseTarget.of(data if isinstance(data, list | tuple) else [data], to_table, append, replace)
+    source = source_of(data, options)
     if output is not None:
         run_folder.files_to_replace(Path(output).expanduser(), source, force)  # refuse before the work, not after
     table = load(engine, source, options)
-    protect, key = _columns(protect, table, "--protect"), _columns(key, table, "--key")
+    protect, key = _columns(protect, table, "--protect"), _columns(key or source.database.key, table, "--key")
+    if highlight and table.layout.format != "excel":
+        raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
     profile = profile_table(engine, table)
     view = TidyView.of(engine, table, profile)
@@ -69,8 +80,11 @@ def clean(
     if policy.is_log and log is None and accept == "safe":
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
     recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
-    findings = as_findings(scene, verdicts, key)
-    result = Cleaned(repaired, findings, recipe, profile, dependencies, notes, policy, values, engine)
+    findings = as_findings(scene, table.layout, verdicts, key)
+    result = Cleaned(repaired, findings, recipe, profile, dependencies, notes, policy, values, highlight, engine)
+    if target:
+        target.write(engine, repaired)
+        notes.append(f"The cleaned rows are also in table {target.table}.")
     return result if output is None else result.save(output, force=force)
 
 
@@ -96,6 +110,7 @@ class Cleaned:
     notes: list[str]
     policy: Policy
     values: bool  # whether the report shows any
+    highlight: bool
     engine: LocalEngine
     folder: Path | None = None
 
@@ -106,7 +121,8 @@ class Cleaned:
 
     @property
     def output_name(self) -> str:
-        return "clean" + own_suffix(self.table.layout)
+        layout = self.table.layout
+        return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
 
     def report(self) -> str:
         """The page of report.html."""
@@ -116,24 +132,22 @@ class Cleaned:
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> "Cleaned":
         """Write the run folder."""
         folder, source = Path(folder).expanduser(), self.table.layout.source
-        manifest = run_folder.Manifest(
-            run_folder=run_folder.VERSION,
-            pumice=__version__,
-            input=source.name,
-            input_sha256=source.sha256,
-            original=f"original{own_suffix(self.table.layout)}.zst",
-            output=self.output_name,
-        )
         self.engine.progress("Writing", 0)
         with whole_folder(folder, run_folder.files_to_replace(folder, source, force)) as draft:
-            run_folder.keep_original(source, draft / manifest.original)
-            with new_file(draft / manifest.output) as file:
-                changed = (name for step in self.recipe.steps for name in step.writes)
-                write_table(self.engine, self.table, changed, manifest.output, file)
+            suffix = source.suffix if self.table.layout.format == "excel" else own_suffix(self.table.layout)
+            manifest = run_folder.Manifest(
+                run_folder=run_folder.VERSION,
+                pumice=__version__,
+                input=source.name,
+                input_sha256=source.sha256,
+                several=bool(source.parts),
+                originals=run_folder.keep_originals(source, draft, suffix),
+                output=self.output_name,
+            )
+            recipe = self.recipe.giving(self._write_table(draft / manifest.output))
             self.engine.progress("Writing", 0.6)
             with new_file(draft / run_folder.FINDINGS) as file:
                 write_findings(self.findings, file)
-            recipe = self.recipe.giving(Source(manifest.output, draft / manifest.output).sha256)
             for name, text in (
                 (run_folder.RECIPE, recipe.to_yaml()),
                 (run_folder.REPORT, self.report()),
@@ -141,7 +155,22 @@ class Cleaned:
             ):
                 with new_file(draft / name) as file:
                     file.write(text.encode())
-        return replace(self, recipe=recipe, folder=folder)
+        return dataclasses.replace(self, recipe=recipe, folder=folder)
+
+    def _write_table(self, path: Path) -> str | None:
+        """Gives the SHA-256 that a replay must match, if there is one file that it would write alike."""
+        layout = self.table.layout
+        changes = changes_of(self.engine, self.table, (name for step in self.recipe.steps for name in step.writes))
+        if self.highlight:
+            reasons = self.findings.frame.select(pl.col("row").alias(ROW), "column", "reason", old="value")
+            changes = changes.join(reasons, [ROW, "column"], maintain_order="left")
+        if layout.parts:
+            write_copies(layout, changes, path)
+            return None
+        with new_file(path) as file:
+            write_patched(layout, changes, file, layout.source.compression)
+        layout.source.check_unchanged()
+        return None if self.highlight else Source(path.name, path).sha256
 
     def to_dict(self) -> dict[str, Any]:
         return {

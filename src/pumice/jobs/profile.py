@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.tables import Input, Reading, load, mode_like, source_of
+from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.outputs import mode_like
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 from pumice.profiling.columns import ColumnProfile
@@ -25,13 +26,14 @@ def profile(
     **reading: Unpack[Reading],
 ) -> "Profiled":
     """Summarise each column and the table. With `output`, also write the summary there as an HTML page."""
-    engine, source = engine or LocalEngine(), source_of(data)
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    source = source_of(data, options)
     page = None if output is None else Path(output).expanduser()
     if page:
-        check_output_file(page, source.path)
+        check_output_file(page, *source.paths)
         if page.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"The profile is written as a page, so {page} must end in .html. For JSON, use --json.")
-    table = load(engine, source, ReadOptions.given(**reading))
+    table = load(engine, source, options)
     result = Profiled(table.layout, profile_table(engine, table), values)
     if page:
         with whole_file(page, mode_like(source)) as file:

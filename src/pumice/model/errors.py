@@ -35,6 +35,10 @@ def writing(path: Path) -> Iterator[None]:
         raise kind(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
 
 
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(f"{purpose} needs the extra '{extra}'. In Pumice's folder, run: pip install '.[{extra}]'")
+
+
 def first_problem(error: ValidationError) -> str:
     """Pydantic's report as one clause."""
     problem = error.errors()[0]

@@ -1,26 +1,34 @@
 """Where a table came from and how it was read: all that is needed to write it back."""
 
 import codecs
-import hashlib
 import io
-import stat
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
-from typing import Annotated, BinaryIO, Literal, Self
+from itertools import accumulate
+from typing import Annotated, Literal, Self, get_args
 
+import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from pumice.model.errors import InputError, first_problem
+from pumice.model.source import Source
 
+Log = Literal["zeek", "w3c", "keyvalue", "cef", "leef", "syslog", "access", "evtx", "pattern"]
+Format = Literal["delimited", "excel", "json", "jsonl", "parquet", "arrow", Log]
+LOGS = get_args(Log)
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
 class ReadOptions(BaseModel):
     """How to read a file. What is left at None is worked out from the file."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
+    format: Format | None = None
+    sheet: str | None = None  # a name, or a number from 1
+    pattern: str | None = None  # a regular expression whose named groups are the columns
+    table: str | None = None  # of a database
+    query: str | None = None
     encoding: str | None = None
     separator: str | None = None
     quote: Literal['"', "'", ""] | None = None
@@ -62,62 +70,33 @@ class ReadOptions(BaseModel):
 
 
 @dataclass(frozen=True)
-class Source:
-    """The input's bytes, in a file or in memory."""
+class Sheet:
+    """Where a table's cells are in a workbook."""
 
-    name: str
-    content: Path | bytes = field(repr=False)
-    stamp: tuple[int, int] | None = None  # a file's size and time when first seen
-
-    @classmethod
-    def of_file(cls, path: Path) -> Self:
-        try:
-            status = path.stat()
-        except FileNotFoundError:
-            raise InputError(f"{path} does not exist. Check its name and folder.") from None
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-        if not stat.S_ISREG(status.st_mode):
-            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'a pipe or a device'}. Give a file.")
-        if not status.st_size:
-            raise InputError(f"{path} is empty. Check the export that made it.")
-        return cls(path.name, path, (status.st_size, status.st_mtime_ns))
-
-    @property
-    def path(self) -> Path | None:
-        return self.content if isinstance(self.content, Path) else None
-
-    @property
-    def size(self) -> int:
-        return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
-
-    @cached_property
-    def sha256(self) -> str:
-        with self.open() as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    def open(self) -> io.BufferedReader | io.BytesIO:
-        if isinstance(self.content, bytes):
-            return io.BytesIO(self.content)
-        try:
-            return self.content.open("rb")
-        except OSError as error:
-            raise InputError(f"Cannot read {self.content}: {error.strerror}. Check its permissions.") from error
-
-    def copy_to(self, file: BinaryIO) -> None:
-        with self.open() as original:
-            while block := original.read(1 << 20):
-                file.write(block)
-
-    def check_unchanged(self) -> None:
-        """A job reads its input more than once, and the readings must agree."""
-        if self.path and Source.of_file(self.path).stamp != self.stamp:
-            raise InputError(f"{self.path} changed while it was being read. Run again when it is complete.")
+    lines: list[int]  # of each row
+    first_position: int  # of the first column, from 0
+    locked: pl.DataFrame  # ROW and `column` of formulas and merged cells
+    models: dict[str, tuple[str, int]]  # for a column that is not mostly text: its usual kind, and a line that has it
 
 
 @dataclass(frozen=True)
 class Layout:
     source: Source
-    format: str
+    format: Format
     options: ReadOptions  # every guess filled in
+    columns: tuple[str, ...]  # as read
+    height: int
     notes: tuple[str, ...] = ()  # lines that are not plain rows; a note never quotes a value
+    parts: tuple["Layout", ...] = ()  # one for each of several files, in the order of their rows
+    bare: frozenset[str] = frozenset()  # the columns whose text is JSON as it stands: numbers, booleans, arrays
+    sheet: Sheet | None = field(default=None, repr=False)
+
+    def spans(self) -> Iterator[tuple["Layout", int]]:
+        """The layout of each file, with the number of rows before its own."""
+        parts = self.parts or (self,)
+        return zip(parts, accumulate((part.height for part in parts), initial=0), strict=False)
+
+    @property
+    def is_log(self) -> bool:
+        """Whether only machines write the format."""
+        return self.format in LOGS

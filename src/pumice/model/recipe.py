@@ -10,8 +10,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pumice.model.errors import InputError, first_problem
-from pumice.model.layout import ReadOptions, Source
+from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
+from pumice.model.source import Source
 from pumice.model.step import STEPS, Step
 from pumice.model.table import require_columns
 

@@ -65,6 +65,6 @@ def profile_table(engine: LocalEngine, table: Table) -> TableProfile:
         {profile.name: profile for profile in columns},
         identical_columns(engine, text, columns),
         duplicate_rows(engine, text, table.columns),
-        log_signs(columns, sample),
+        f"its format is {table.layout.format}" if table.layout.is_log else log_signs(columns, sample),
         sample,
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from pumice.model.findings import SCHEMA, Findings
+from pumice.model.layout import Layout
 from pumice.model.progress import tracked
 from pumice.model.table import ROW, Table, column
 from pumice.repair.detectors import detect
@@ -25,8 +26,8 @@ def judge_cells(scene: Scene, table: Table, policy: Policy) -> dict[str, pl.Data
     return verdicts
 
 
-def as_findings(scene: Scene, verdicts: dict[str, pl.DataFrame], key: Sequence[str]) -> Findings:
-    """The findings by row and column, each with its row's key."""
+def as_findings(scene: Scene, layout: Layout, verdicts: dict[str, pl.DataFrame], key: Sequence[str]) -> Findings:
+    """The findings by row and column, each with its row's key and, of several files, its own."""
     repeats = scene.profile.duplicates
     # Where many rows repeat, they are events that happened twice. The profile still counts them.
     duplicates = (repeats if 4 * repeats.height <= scene.profile.rows else repeats.clear()).select(
@@ -42,7 +43,15 @@ def as_findings(scene: Scene, verdicts: dict[str, pl.DataFrame], key: Sequence[s
     found = found.select(ROW, *SCHEMA)
     if key:
         keys = scene.view.text.select(
-            ROW, *(column(name).alias(f"key_{name}" if name in SCHEMA else name) for name in key)
+            ROW, *(column(name).alias(f"key_{name}" if name in (*SCHEMA, "file", "file_row") else name) for name in key)
         )
         found = found.join(scene.engine.join(keys, found.select(ROW).unique(), [ROW]), ROW, maintain_order="left")
-    return Findings(found.drop(ROW))
+    if len(layout.parts) > 1:
+        spans = [(part.source.name, before + 1) for part, before in layout.spans() if part.height]
+        files = pl.DataFrame(spans, {ROW + "file": pl.String, ROW: pl.Int64}, orient="row").with_columns(
+            pl.col(ROW).alias(ROW + "first")
+        )
+        found = found.join_asof(files, on=ROW).with_columns(
+            file=ROW + "file", file_row=pl.col(ROW) - pl.col(ROW + "first") + 1
+        )
+    return Findings(found.drop(pl.selectors.starts_with(ROW)))

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from pumice.formats.catalog import can_hold
+from pumice.formats.catalog import storable
 from pumice.model.table import ROW, Table
 from pumice.values.cells import from_text
 
@@ -82,6 +82,6 @@ class Policy:
         else:
             wanted = pl.col("damage") if self.accept == "safe" else 1 - pl.col("confidence") < _SURENESS
         fits = (suggestion == "") | from_text(suggestion, table.types[name]).is_not_null()
-        storable = fits & can_hold(table.layout, claims["suggestion"])
-        status = pl.when(suggestion.is_null()).then(pl.lit("flagged")).when(wanted & storable).then(pl.lit("applied"))
+        fits &= storable(table.layout, name, claims)
+        status = pl.when(suggestion.is_null()).then(pl.lit("flagged")).when(wanted & fits).then(pl.lit("applied"))
         return claims.with_columns(status=status.otherwise(pl.lit("suggested")))

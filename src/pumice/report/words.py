@@ -18,13 +18,30 @@ KINDS = {
     "misfit": "Does not fit its column",
     "duplicate": "Duplicate row",
 }
+_FORMATS = {
+    "excel": "workbook",
+    "json": "JSON",
+    "jsonl": "JSON Lines",
+    "parquet": "Parquet",
+    "arrow": "Arrow",
+    "zeek": "Zeek log",
+    "w3c": "W3C log",
+    "keyvalue": "key=value",
+    "cef": "CEF",
+    "leef": "LEEF",
+    "access": "access log",
+    "evtx": "Windows event log",
+    "pattern": "your pattern",
+}
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
 
 
 def how_read(layout: Layout) -> str:
+    layout = next((part for part in layout.parts if part.columns), layout)
     options = layout.options
-    if not options.separator:
-        return layout.format.title()
+    if layout.format != "delimited" or not options.separator:
+        sheet = options.sheet and f"sheet {options.sheet!r}"
+        return ", ".join(filter(None, [_FORMATS.get(layout.format, layout.format), sheet, options.encoding]))
     guesses = [
         options.encoding,
         _SEPARATORS.get(options.separator, f"separator {options.separator!r}") + " and spaces" * bool(options.padded),

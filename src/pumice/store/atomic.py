@@ -20,6 +20,7 @@ def _beside(path: Path, state: str) -> Path:
 @contextmanager
 def new_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     """A file that must not exist yet, and is on the disk when the block ends."""
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         yield file
         file.flush()

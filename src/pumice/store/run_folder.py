@@ -1,31 +1,49 @@
 """The run folder: a run's results, its recipe, and the original that they came from."""
 
 import hashlib
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, BinaryIO, Self
 
-import zstandard
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
-from pumice.model.layout import Source
+from pumice.model.source import Source
 from pumice.store.atomic import new_file
 
 VERSION = 1
 MANIFEST, RECIPE, FINDINGS, REPORT = "run.json", "recipe.yaml", "findings.csv", "report.html"
-FileName = Annotated[str, Field(pattern=r"^[^/\x00]+$")]
+
+
+def _inside(name: str) -> str:
+    if not name or PurePosixPath(name).is_absolute() or PureWindowsPath(name).drive or ".." in re.split(r"[/\\]", name):
+        raise ValueError("a name must stay inside its folder")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_inside)]
 
 
 class _Versioned(BaseModel):
     run_folder: int
 
 
+class Original(BaseModel):
+    name: str  # as it was given
+    restored_as: FileName  # the same, decompressed
+    sha256: str
+    stored: FileName
+
+
 class Manifest(_Versioned):
     pumice: str
-    input: str  # its name
+    input: str
     input_sha256: str
-    original: FileName
+    several: bool  # if so, the output and the originals are folders
+    originals: Annotated[list[Original], Field(min_length=1)]
     output: FileName
 
 
@@ -53,32 +71,43 @@ class RunFolder:
 
     @property
     def files(self) -> list[str]:
-        return [MANIFEST, RECIPE, FINDINGS, REPORT, self.manifest.original, self.manifest.output]
+        return [
+            MANIFEST,
+            RECIPE,
+            FINDINGS,
+            REPORT,
+            self.manifest.originals[0].stored.partition("/")[0],
+            self.manifest.output,
+        ]
 
-    def write_original(self, file: BinaryIO) -> None:
-        """The input's bytes, proved by their SHA-256."""
-        stored, digest = self.path / self.manifest.original, hashlib.sha256()
-        damaged = InputError(f"{stored} is damaged: it does not hold the input's bytes. Use a backup of the folder.")
-        try:
-            with Source.of_file(stored).open() as packed, zstandard.open(packed, "rb") as original:
-                while block := original.read(1 << 20):
-                    digest.update(block)
-                    file.write(block)
-        except zstandard.ZstdError as error:
-            raise damaged from error
-        if digest.hexdigest() != self.manifest.input_sha256:
-            raise damaged
+    def write_original(self, original: Original, file: BinaryIO) -> None:
+        """An input's bytes, proved by their SHA-256."""
+        stored, digest = self.path / original.stored, hashlib.sha256()
+        with replace(Source.of_file(stored, may_be_empty=True), name=str(stored)).open() as unpacked:
+            while block := unpacked.read(1 << 20):
+                digest.update(block)
+                file.write(block)
+        if digest.hexdigest() != original.sha256:
+            raise InputError(f"{stored} is damaged: it does not hold the input's bytes. Use a backup of the folder.")
 
 
-def keep_original(source: Source, path: Path) -> None:
-    with new_file(path) as file, source.open() as original:
-        zstandard.ZstdCompressor(threads=2, write_checksum=True).copy_stream(original, file)
+def keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
+    originals, names = [], {part.name for part in source.files}
+    for part in source.files:
+        plain = split_compression(part.name)[0] if part.compression else part.name
+        name = plain if plain == part.name or plain not in names else part.name + ".unpacked"
+        stored = f"original/{name}.zst" if source.parts else f"original{suffix}.zst"
+        with new_file(folder / stored) as file, packing(file, ".zst") as packed:
+            part.copy_to(packed)
+        names.add(name)
+        originals.append(Original(name=part.name, restored_as=name, sha256=part.sha256, stored=stored))
+    return originals
 
 
 def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     """The files of an earlier run in `folder`. Refuses a place where a new run would destroy something."""
     place = folder.resolve()
-    if source.path and source.path.resolve() == place:
+    if any(path.resolve() == place for path in source.paths):
         raise InputError(f"The output {folder} is the input. Give -o the name of a new folder.")
     if not place.exists():
         if place.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx"):
@@ -92,7 +121,7 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
         return []
     if not (place / MANIFEST).exists():
         raise InputError(f"{folder} holds files that are not from a run. Give -o a new or empty folder.")
-    if source.path and source.path.resolve().is_relative_to(place):
+    if any(path.resolve().is_relative_to(place) for path in source.paths):
         raise InputError(f"The input is inside {folder}, which the run would replace. Give -o another folder.")
     if not force:
         raise InputError(
@@ -108,10 +137,12 @@ def check_output_file(output: Path, *inputs: Path | None) -> None:
         return
     if any(given and given.exists() and output.samefile(given) for given in inputs):
         raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
-    folder = output.resolve().parent
-    try:
-        taken = RunFolder.open(folder).files
-    except InputError:
+    place = output.resolve()
+    for folder in place.parents:
+        with suppress(InputError):
+            run = RunFolder.open(folder)
+            if place.relative_to(folder).parts[0] in run.files:
+                break
+    else:
         return
-    if output.resolve().name in taken:
-        raise InputError(f"The output {output} is part of a run folder. Give -o another name.")
+    raise InputError(f"The output {output} is part of a run folder. Give -o another name.")

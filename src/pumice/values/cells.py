@@ -11,8 +11,7 @@ from pumice.model.table import ROW, column
 def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Cells as text. An empty cell is null."""
     if dtype.is_nested():
-        wrapped = pl.struct(_without_bytes(cells, dtype).alias("v")).struct.json_encode()
-        return pl.when(cells.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
+        return as_json(cells, dtype)
     if dtype == pl.Binary:
         text = cells.bin.encode("hex")
     elif isinstance(dtype, pl.Datetime):
@@ -24,6 +23,16 @@ def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     else:
         text = cells.cast(pl.String)
     return pl.when(text != "").then(text)
+
+
+def as_json(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Cells as JSON. What JSON has no type for is a string, so that no digit and no NaN is lost."""
+    if dtype.is_numeric() or dtype == pl.Boolean:
+        text = cells.cast(pl.String)
+        return pl.when(cells.is_finite()).then(text).otherwise('"' + text + '"') if dtype.is_float() else text
+    value = _without_bytes(cells, dtype) if dtype.is_nested() or dtype == pl.String else as_text(cells, dtype)
+    wrapped = pl.struct(value.alias("v")).struct.json_encode()
+    return pl.when(cells.is_not_null()).then(wrapped.str.strip_prefix('{"v":').str.strip_suffix("}"))
 
 
 def _without_bytes(cells: pl.Expr, dtype: pl.DataType | DataTypeClass) -> pl.Expr:

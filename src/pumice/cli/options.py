@@ -1,0 +1,61 @@
+"""The arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(metavar="INPUT...", help="Files of one kind, a folder, a glob, - or a postgresql:// URL."),
+]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Its extension picks the format. Or - or a postgresql:// URL."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+NoValues = Annotated[bool, typer.Option("--no-values", help="Leave the data's values out of the HTML page.")]
+ToTable = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Write the table into PostgreSQL, in one transaction.")
+]
+Append = Annotated[bool, typer.Option("--append", help="With --to-table: add to a table that exists.")]
+Replace = Annotated[bool, typer.Option("--replace", help="With --to-table: replace a table that exists.")]
+
+_READING: dict[str, tuple[Any, str, str]] = {
+    "format": (str, "NAME", "The input's format, such as syslog or jsonl. Guessed, like the options below."),
+    "sheet": (str, "NAME", "A workbook's sheet, by name or by number."),
+    "encoding": (str, "NAME", "The text's encoding, such as cp1252."),
+    "separator": (str, "CHAR", "What stands between cells: a character, or 'tab'."),
+    "quote": (str, "CHAR", "The quote character, or '' for none."),
+    "escape": (str, "CHAR", "A backslash if one escapes quotes, or ''."),
+    "skip_lines": (int, "N", "Lines above the header."),
+    "header_rows": (int, "N", "Rows of the header; 0 if there is none."),
+    "footer_rows": (int, "N", "Rows of totals or notes at the end."),
+    "pattern": (str, "REGEX", "Read each line with this expression; its named groups are the columns."),
+    "table": (str, "NAME", "With a postgresql:// URL: the table to read."),
+    "query": (str, "SQL", "With a postgresql:// URL: the SELECT to read."),
+}
+
+
+def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options for reading an input. They reach the job through the command's context."""
+
+    @wraps(command)
+    def without_them(**arguments: object) -> None:
+        command(**{name: value for name, value in arguments.items() if name not in _READING})
+
+    options = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)],
+        )
+        for name, (kind, metavar, text) in _READING.items()
+    ]
+    signature = inspect.signature(command)
+    without_them.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *options])  # type: ignore[attr-defined]
+    without_them.__annotations__ = command.__annotations__ | {option.name: option.annotation for option in options}
+    return without_them

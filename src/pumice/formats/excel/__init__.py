@@ -1,0 +1,1 @@
+"""Workbooks: reading a sheet, writing one, and patching cells into a copy."""

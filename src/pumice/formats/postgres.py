@@ -1,0 +1,251 @@
+"""PostgreSQL as a source and as a target, streamed with COPY. A source is held as Parquet, like any other original."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import polars as pl
+
+from pumice.formats.records.keyed import Json
+from pumice.formats.records.reading import within_depth
+from pumice.formats.table_finder import column_names
+from pumice.model.errors import InputError, PumiceError, missing_extra
+from pumice.model.layout import ReadOptions
+from pumice.model.scratch import Scratch
+from pumice.model.source import DatabaseTable, Source
+from pumice.model.table import column
+from pumice.values.cells import as_text
+
+if TYPE_CHECKING:
+    from psycopg import Connection
+
+Mode = Literal["create", "append", "replace"]
+_TYPES: dict[str, pl.DataType] = {
+    "smallint": pl.Int16(),
+    "integer": pl.Int32(),
+    "bigint": pl.Int64(),
+    "real": pl.Float32(),
+    "double precision": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "date": pl.Date(),
+    "time without time zone": pl.Time(),
+    "timestamp without time zone": pl.Datetime("us"),
+    "timestamp with time zone": pl.Datetime("us", "UTC"),
+    "bytea": pl.Binary(),
+}
+_KEYED = ("json", "jsonb", "hstore")
+_LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer one short without a word
+# A table is known by its server's start, its database and its number, however the URL and the name are spelled.
+_IDENTITY = "SELECT concat_ws(' ', pg_postmaster_start_time(), current_database(), to_regclass(%s)::oid)"
+_PRIMARY_KEY = """SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+    WHERE indisprimary AND indrelid = to_regclass(%s) ORDER BY array_position(indkey::int2[], attnum)"""
+_COLUMNS = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped"
+
+
+def is_url(text: object) -> bool:
+    return isinstance(text, str) and text.startswith(("postgresql://", "postgres://"))
+
+
+@contextmanager
+def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
+    """Committed if the block ends well. No message that leaves it has the URL's password."""
+    try:
+        import psycopg
+    except ImportError:
+        raise missing_extra("postgres", "PostgreSQL") from None
+    try:
+        settings = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:  # its message quotes the URL
+        settings = None
+    if (
+        settings is None
+        or re.search("[@/]", str(settings.get("port", "")))
+        or "@" in f"{settings.get('host')}{settings.get('dbname')}"
+    ):
+        raise InputError("The PostgreSQL URL is malformed. In a password, write @ as %40, / as %2F and % as %25.")
+    try:
+        with psycopg.connect(
+            url, client_encoding="utf8", connect_timeout=settings.get("connect_timeout", 20)
+        ) as connection:
+            connection.read_only = read_only
+            connection.execute("SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex")
+            connection.execute("SET LOCAL extra_float_digits = 3")
+            yield connection
+    except psycopg.Error as error:
+        cause = error.diag.message_primary or str(error).strip().splitlines()[0]
+        kind = PumiceError if (error.sqlstate or "").startswith(("53", "57", "58")) else InputError
+        unchanged = "" if read_only else " Nothing was written."
+        raise kind(f"PostgreSQL says: {cause.rstrip('.')}.{unchanged}") from None
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def _table_name(connection: "Connection[Any]", given: str) -> str:
+    """A name as SQL needs it. `Orders` is that very table if there is one, and else `orders`, as in SQL."""
+    parts = [quoted.replace('""', '"') or plain for quoted, plain in re.findall(r'"((?:[^"]|"")+)"|([^.]+)', given)]
+    exact, folded = (".".join(_quoted(spelling(part)) for part in parts) for spelling in (str, str.lower))
+    if '"' in given or _one(connection, "SELECT to_regclass(%s)", exact):
+        return exact
+    return folded if re.fullmatch(r"[\w.]+", given, re.ASCII) else exact
+
+
+def _one(connection: "Connection[Any]", query: str, *values: object) -> Any:
+    return connection.execute(query, values).fetchall()[0][0]
+
+
+def database_source(url: str, options: ReadOptions) -> Source:
+    if (options.table is None) == (options.query is None):
+        raise InputError("With a PostgreSQL URL, give either --table NAME or --query 'SELECT ...'.")
+    scratch, identity = Scratch(), None
+    key: tuple[str, ...] = ()
+    with _transaction(url, read_only=True) as connection:
+        if options.table is not None:
+            table = _table_name(connection, options.table)
+            key = tuple(name for (name,) in connection.execute(_PRIMARY_KEY, [table]))
+            rows = f"SELECT * FROM {table}" + (f" ORDER BY {', '.join(map(_quoted, key))}" if key else "")
+            identity = _one(connection, _IDENTITY, table)
+        else:
+            rows = str(options.query).strip().rstrip(";")
+        # Asking for binary results makes the server take one statement and no more.
+        described = connection.execute(f"SELECT * FROM ({rows}\n) q LIMIT 0", binary=True).pgresult
+        assert described is not None
+        fields = range(described.nfields)
+        names = column_names([[(described.fname(at) or b"").decode() for at in fields]], len(fields))
+        kinds = [
+            _one(connection, "SELECT format_type(%s, %s)", described.ftype(at), described.fmod(at)) for at in fields
+        ]
+        chosen = ", ".join(f"c{at}" + "::json" * kind.endswith("hstore") for at, kind in enumerate(kinds))
+        numbered = ", ".join(f"c{at}" for at in fields)
+        copy = f"COPY (SELECT {chosen} FROM ({rows}\n) q ({numbered})) TO STDOUT (FORMAT csv, HEADER)"
+        with scratch.file() as (text, file), connection.cursor().copy(copy) as stream:
+            file.writelines(stream)
+    declared = dict(zip(names, kinds, strict=True))
+    file_name = re.sub(r"[^\w.-]+", "_", options.table or "query").strip("_.") + ".parquet"
+    plain = {name: kind for name, kind in declared.items() if not kind.endswith(_KEYED)}
+    origin = DatabaseTable(tuple(name for name in key if name in plain), plain, identity)
+    return Source(file_name, _as_parquet(text, declared, scratch), scratch=scratch, database=origin)
+
+
+def _typed(text: pl.Expr, kind: str) -> pl.Expr:
+    """The values of a column as PostgreSQL printed them; null where Polars has no such value."""
+    digits = re.fullmatch(r"numeric\((\d+),(\d+)\)", kind)
+    if digits and int(digits[2]) <= int(digits[1]) <= 38:
+        return text.cast(pl.Decimal(int(digits[1]), int(digits[2])), strict=False)
+    dtype = _TYPES.get(re.sub(r"\(\d\)", "", kind), pl.String())
+    if isinstance(dtype, pl.Datetime):
+        moments = text.str.strip_suffix("+00").str.to_datetime("%F %T%.f", time_unit="us", strict=False)
+        return moments.dt.replace_time_zone(dtype.time_zone)
+    special = {
+        pl.Date: text.str.to_date("%F", strict=False),
+        pl.Time: text.str.to_time("%T%.f", strict=False),
+        pl.Boolean: text == "t",
+        pl.Binary: text.str.slice(2).str.decode("hex"),
+    }
+    return special.get(type(dtype), text.cast(dtype, strict=False))
+
+
+def _as_parquet(path: Path, declared: Mapping[str, str], scratch: Scratch) -> Path:
+    """A column with a value that its Polars type lacks, such as the date infinity, stays text."""
+    text = pl.scan_csv(path, infer_schema=False, glob=False).rename(
+        {f"c{at}": name for at, name in enumerate(declared)}
+    )
+    typed = {name: _typed(column(name), kind).alias(name) for name, kind in declared.items()}
+    whole = text.select((cells.count() == column(name).count()).alias(name) for name, cells in typed.items()).collect()
+    frame = text.with_columns(cells for cells, fits in zip(typed.values(), whole.row(0), strict=True) if fits)
+    if keyed := [name for name, kind in declared.items() if kind.endswith(_KEYED)]:
+        frame = _flattened(frame, keyed, scratch)
+    with scratch.file() as (stored, file):
+        frame.sink_parquet(file)
+    path.unlink()
+    return stored
+
+
+def _flattened(frame: pl.LazyFrame, keyed: Sequence[str], scratch: Scratch) -> pl.LazyFrame:
+    """The keys of JSON objects as columns. Any other JSON stays in its own column, as text."""
+    own = frame.collect_schema().names()
+    parts, inner = [frame.clear()], {name: dict[str, None]() for name in own}
+    other_json = set()
+    for block in frame.collect_batches(chunk_size=50_000):
+        for name in keyed:
+            with within_depth(f"Column {name!r}"):
+                cells, fits, _ = Json().parse(block[name])
+            named = {f"{name}.{key}" + "_2" * (f"{name}.{key}" in own): values for key, values in cells.items()}
+            inner[name] |= dict.fromkeys(named)
+            block = block.with_columns(block[name].set(fits, None), **named)
+            other_json |= {name} if block[name].count() else set()
+        with scratch.file() as (path, file):
+            block.write_ipc(file, compression="lz4")
+        parts.append(pl.scan_ipc(path, glob=False))
+    order = [
+        kept for name in own for kept in ([name] if name in other_json or not inner[name] else []) + list(inner[name])
+    ]
+    return pl.concat(parts, how="diagonal").select(map(column, order))
+
+
+def _declaration(dtype: pl.DataType) -> str:
+    if isinstance(dtype, pl.Decimal):
+        return f"numeric({dtype.precision or 38},{dtype.scale})"
+    if isinstance(dtype, pl.Datetime):
+        return "timestamptz" if dtype.time_zone else "timestamp"
+    other = (
+        "jsonb"
+        if dtype.is_nested()
+        else "numeric"
+        if dtype.is_integer()
+        else "interval"
+        if dtype == pl.Duration
+        else "text"
+    )
+    return next((name for name, known in _TYPES.items() if known == dtype), other)
+
+
+def write_database(
+    blocks: Iterable[pl.DataFrame],
+    types: dict[str, pl.DataType],
+    origin: DatabaseTable,
+    url: str,
+    name: str,
+    mode: Mode,
+) -> None:
+    """One transaction: the table gets all the rows, or stays as it was."""
+    if long := [each for each in (*types, *name.split(".")) if len(each.encode()) > _LONGEST_NAME]:
+        raise InputError(
+            f"The name {long[0]!r} is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps. Shorten it."
+        )
+    with _transaction(url, read_only=False) as connection:
+        table = _table_name(connection, name)
+        present = {column_name for (column_name,) in connection.execute(_COLUMNS, [table])}
+        if present and origin.identity == _one(connection, _IDENTITY, table):
+            raise InputError(f"Table {name} is the input, which is never written to. Give another --to-table.")
+        if present and mode == "create":
+            raise InputError(f"Table {name} exists. Give --append to add to it, or --replace to replace its rows.")
+        if present and mode == "replace":
+            # With the same columns, its types, indexes and grants can stay.
+            connection.execute(f"TRUNCATE {table}" if present == set(types) else f"DROP TABLE {table}")
+        if not present or (mode == "replace" and present != set(types)):
+            known = {n: kind for n, kind in origin.types.items() if _one(connection, "SELECT to_regtype(%s)", kind)}
+            columns = ", ".join(f"{_quoted(n)} {known.get(n) or _declaration(dtype)}" for n, dtype in types.items())
+            connection.execute(f"CREATE TABLE {table} ({columns})")
+        texts = [_for_copy(column(n), dtype).alias(n) for n, dtype in types.items()]
+        with connection.cursor().copy(
+            f"COPY {table} ({', '.join(map(_quoted, types))}) FROM STDIN (FORMAT csv)"
+        ) as stream:
+            for block in blocks:
+                # In quotes, an empty string is not null, and \. does not end the data.
+                block.select(texts).write_csv(text := io.BytesIO(), include_header=False, quote_style="non_numeric")
+                stream.write(text.getbuffer())
+
+
+def _for_copy(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return (
+        cells
+        if dtype == pl.String
+        else "\\x" + cells.bin.encode("hex")
+        if dtype == pl.Binary
+        else as_text(cells, dtype)
+    )

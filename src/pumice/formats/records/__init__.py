@@ -1,0 +1,1 @@
+"""JSON and logs: text in which each record names or places its own fields."""

@@ -1,0 +1,149 @@
+"""Records whose fields are known by their place: between separators, or in the groups of a pattern."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from pumice.formats.dialect import Dialect
+from pumice.formats.records.grammar import Escapes, Grammar, Parsed
+from pumice.formats.table_finder import column_names
+
+
+@dataclass(frozen=True)
+class Separated(Grammar):
+    """Without `names`, a record of any width fits, and its columns are numbered."""
+
+    dialect: Dialect
+    names: tuple[str, ...] | None = None
+    unset: str | None = None  # the word for a field with no value
+    empty: str | None = None  # and for an empty one
+    escapes: Escapes = field(default_factory=Escapes)
+    lists: frozenset[str] = frozenset()  # fields whose escapes stay, since they tell a comma from the list's own
+
+    def parse(self, records: pl.Series) -> Parsed:
+        quote = self.dialect.quote
+        if quote and records.str.contains(quote, literal=True).any():
+            rows = records.to_frame("record").select(self.dialect.cells(pl.col("record"))).to_series()
+        else:
+            rows = records.str.split(self.dialect.separator)
+        widths = rows.list.len().fill_null(0)
+        fits = widths > 2 if self.names is None else widths == len(self.names)
+        names = self.names or column_names([], max(widths.filter(fits).unique(), default=0))
+        words = {word: text for word, text in ((self.unset, None), (self.empty, "")) if word is not None}
+        value = (pl.when(fits).then(pl.col("row").list.get(at, null_on_oob=True)) for at in range(len(names)))
+        cells = rows.to_frame("row").select(text.replace(words).alias(str(at)) for at, text in enumerate(value))
+        named = zip(names, cells, strict=True)
+        return Parsed({name: text if name in self.lists else self.escapes.undo(text) for name, text in named}, fits)
+
+    def rewrite(self, record: str, name: str, text: str | None) -> str:
+        fields = pl.select(self.dialect.fields(pl.lit(record))).item().to_list()
+        names = list(self.names or column_names([], len(fields)))
+        written = pl.lit(self.escapes.make(text) if text and name not in self.lists else text or self.unset, pl.String)
+        if name in names and (new := pl.select(self.dialect.written(written, pl.lit(False))).item()) is not None:
+            fields[names.index(name)] = new
+        return self.dialect.separator.join(fields)
+
+
+class Zeek(Separated):
+    """Zeek's tab-separated logs, whose directives name the fields and the words for no value."""
+
+    def after(self, directive: str) -> Grammar:
+        if given := re.fullmatch(r"#separator \\x([0-7][0-9A-Fa-f])", directive):
+            return replace(self, dialect=Dialect(chr(int(given[1], 16)), quote=""))
+        word, *values = directive.split(self.dialect.separator)
+        if word == "#fields":
+            return replace(self, names=tuple(column_names([values], len(values))))
+        if word == "#types":
+            return replace(
+                self, lists=frozenset(n for n, kind in zip(self.names or (), values, strict=False) if "[" in kind)
+            )
+        if word == "#unset_field" and values:
+            return replace(self, unset=values[0])
+        return replace(self, empty=values[0]) if word == "#empty_field" and values else self
+
+
+class W3c(Separated):
+    """The W3C extended log format, as IIS writes it. A new #Fields may come at any line."""
+
+    def after(self, directive: str) -> Grammar:
+        word, _, names = directive.partition(":")
+        if word.lower() != "#fields":
+            return self
+        separator = next((mark for mark in "\t," if mark in names.strip()), self.dialect.separator)
+        fields = re.split(r"[\s,]+", names.strip())
+        return replace(self, names=tuple(column_names([fields], len(fields))), dialect=Dialect(separator))
+
+    def parse(self, records: pl.Series) -> Parsed:
+        if self.dialect.separator == " " and records.str.count_matches("\t").min() == len(self.names or "") - 1 > 0:
+            return replace(self, dialect=Dialect("\t")).parse(records)  # CloudFront names with spaces, and writes tabs
+        return super().parse(records)
+
+
+@dataclass(frozen=True)
+class Pattern(Grammar):
+    """A regular expression that Polars and Python read alike. A group may hold a record of an `inner` grammar."""
+
+    expression: str
+    unset: str | None = None
+    escapes: Escapes = field(default_factory=Escapes)
+    inner: Mapping[str, Grammar] = field(default_factory=dict)
+    verbatim: frozenset[str] = frozenset()  # groups with no escapes and no word for unset
+
+    def parse(self, records: pl.Series) -> Parsed:
+        fits, cells = records.str.contains(self.expression).fill_null(False), {}
+        groups = records.str.extract_groups(self.expression).struct.unnest()
+        nested: list[tuple[str, pl.Series]] = []
+        for name in filter(lambda name: not name.isdigit(), groups.columns):
+            text = groups[name]
+            if name in self.inner:
+                inside = self.inner[name].parse(text)
+                nested += ((key, values.set(~inside.fits, None)) for key, values in inside.cells.items())
+                if (text := text.set(inside.fits | (text == "") | (text == "-"), None)).count():
+                    cells[name] = text
+            elif name in self.verbatim:
+                cells[name] = text
+            else:
+                cells[name] = self.escapes.undo(text if self.unset is None else text.replace(self.unset, None))
+        return Parsed(cells | {self._outer_name(name): values for name, values in nested}, fits)
+
+    def _outer_name(self, name: str) -> str:
+        return f"{name}_2" if f"(?P<{name}>" in self.expression else name
+
+    def rewrite(self, record: str, name: str, text: str | None) -> str:
+        if not (match := re.search(self.expression, record)):
+            return record
+        if match.groupdict().get(name) is not None:
+            plain = name in self.verbatim or name in self.inner
+            new = (text or "") if plain else self.escapes.make(text) if text else self.unset or ""
+            return record[: match.start(name)] + new + record[match.end(name) :]
+        stem = name.removesuffix("_2")
+        for group, grammar in self.inner.items():
+            old = match[group] or ""
+            if (new := grammar.rewrite(old, stem if self._outer_name(stem) == name else name, text)) != old:
+                return record[: match.start(group)] + new + record[match.end(group) :]
+        return record
+
+
+@dataclass(frozen=True)
+class FirstOf(Grammar):
+    """Each record is read by the first grammar that it fits."""
+
+    choices: tuple[Grammar, ...]
+
+    def parse(self, records: pl.Series) -> Parsed:
+        cells: dict[str, pl.Series] = {}
+        fits = pl.repeat(False, len(records), eager=True)
+        for grammar in self.choices:
+            if fits.all():
+                break
+            parsed = grammar.parse(records.set(fits, None))
+            if (taken := parsed.fits & ~fits).any():
+                cells |= {name: new.zip_with(taken, cells.get(name, new)) for name, new in parsed.cells.items()}
+                fits |= taken
+        return Parsed(cells, fits)
+
+    def rewrite(self, record: str, name: str, text: str | None) -> str:
+        fitting = (grammar for grammar in self.choices if grammar.parse(pl.Series([record])).fits.item())
+        return next((grammar.rewrite(record, name, text) for grammar in fitting), record)

@@ -1,0 +1,112 @@
+"""Reading JSON and logs, and patching them. A line that fits nothing is a row too, with its text in `unparsed`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, pairwise
+from typing import BinaryIO
+
+import polars as pl
+
+from pumice.formats.reader import OddLines, Reader
+from pumice.formats.records import pieces
+from pumice.formats.records.grammar import Grammar, TooDeep
+from pumice.formats.records.recognition import grammar_of
+from pumice.formats.text import Text
+from pumice.model.errors import InputError
+from pumice.model.layout import Format, Layout, ReadOptions
+from pumice.model.table import ROW
+
+UNPARSED = "unparsed"
+
+
+def _stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple[Grammar, pl.DataFrame]]:
+    """All the text in stretches of one grammar: `body`, `end`, `line`, and whether it is a `comment` or a `row`."""
+    grammar = grammar_of(found, text.start, options.pattern)
+    blocks = chain([text.start.removeprefix("\ufeff")], text.rest())
+    for piece in (pieces.json_objects if found == "json" else pieces.lines)(filter(None, blocks), text.source.name):
+        filled = pl.col("body").str.contains(r"[^\s\x00\x1a]")
+        comment = (pl.col("line") <= (options.skip_lines or 0)) | grammar.directives(piece["body"])
+        piece = piece.with_columns(comment=comment & filled, row=filled & ~comment)
+        cuts = piece["comment"].arg_true().to_list() if found in ("zeek", "w3c") else []
+        for start, end in pairwise([0, *cuts, piece.height]):
+            if start < end:
+                grammar = grammar.after(piece["body"][start]) if piece["comment"][start] else grammar
+                yield grammar, piece[start:end]
+
+
+@contextmanager
+def within_depth(name: str) -> Iterator[None]:
+    try:
+        yield
+    except TooDeep as error:
+        raise InputError(f"{name} nests its JSON more than {error.args[0]} levels deep, which is the limit.") from None
+
+
+class RecordReader(Reader):
+    def __init__(self, text: Text, found: Format, options: ReadOptions) -> None:
+        super().__init__(text.source, options)
+        self._text, self._format = text, found
+        self._strings: set[str] = {UNPARSED}
+        self._comments = OddLines("is a comment or a directive", "are comments or directives")
+        kept = f"the format, and {{}} kept in the column {UNPARSED}"
+        self._misfits = OddLines(f"does not fit {kept.format('is')}", f"do not fit {kept.format('are')}")
+
+    def _blocks(self) -> Iterator[pl.DataFrame]:
+        with within_depth(self.source.name):
+            for grammar, stretch in _stretches(self._text, self._format, self.options):
+                self._comments.add(stretch["line"].filter(stretch["comment"]))
+                self.share_read = self._text.share_read
+                rows = stretch.filter("row")
+                if rows.height or self._format in ("zeek", "w3c"):
+                    yield from self._parsed(grammar, rows)
+
+    def _parsed(self, grammar: Grammar, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        cells, fits, quoted = grammar.parse(rows["body"])
+        self._strings |= cells.keys() if quoted is None else quoted
+        if not fits.all():
+            self._misfits.add(rows["line"].filter(~fits))
+            cells[UNPARSED] = rows["body"].zip_with(~fits, cells.get(UNPARSED, rows["body"].clear(rows.height)))
+        if rows.height and not cells:  # records with no fields are still rows
+            cells[UNPARSED] = rows["body"].clear(rows.height)
+        if cells:
+            yield pl.DataFrame(cells)
+
+    def layout(self) -> Layout:
+        notes = [*self._comments.notes(), *self._misfits.notes()]
+        bare = frozenset(self._columns.keys() - self._strings if self._format in ("json", "jsonl") else ())
+        return self._layout(self._format, ReadOptions(encoding=self._text.encoding), notes, bare=bare)
+
+
+def patch_records(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
+    """Copy the source with `changes` (ROW, column, text) made, each proved by reading its record again."""
+    text, rows_before = Text.of(layout.source, layout.options.encoding), 0
+    file.write(text.encode("\ufeff" * text.start.startswith("\ufeff")))
+    for grammar, stretch in _stretches(text, layout.format, layout.options):
+        places, bodies = stretch["row"].arg_true(), stretch["body"]
+        here = changes.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + len(places)))
+        if here.height:
+            changed = places.gather(here[ROW] - rows_before - 1)
+            records = dict(zip(changed, bodies.gather(changed), strict=True))
+            for place, name, new in zip(changed, here["column"], here["text"], strict=True):
+                records[place] = grammar.rewrite(records[place], name, new)
+            _prove(grammar, here, bodies.gather(changed), pl.Series([records[place] for place in changed]), layout)
+            bodies = bodies.clone().scatter(list(records), list(records.values()))
+        rows_before += len(places)
+        file.write(text.encode((bodies + stretch["end"]).str.join().item()))
+
+
+def _prove(grammar: Grammar, changes: pl.DataFrame, old: pl.Series, new: pl.Series, layout: Layout) -> None:
+    """Refuse a change that the format cannot say, or that would spill into another field or line."""
+    before, after, nothing = grammar.parse(old).cells, grammar.parse(new).cells, old.clear(len(old))
+    faulty = new.str.count_matches("[\r\n]") > old.str.count_matches("[\r\n]")
+    for name in {*before, *after, *changes["column"]}:
+        own = changes.filter(pl.col("column") == name)
+        wanted = changes[ROW].replace_strict(
+            own[ROW], own["text"], default=before.get(name, nothing), return_dtype=pl.String
+        )
+        faulty |= wanted.fill_null("") != after.get(name, nothing).fill_null("")
+    for row, name in changes.filter(faulty).head(1).select(ROW, "column").rows():
+        raise InputError(
+            f"A step's value for {name!r} cannot be written into row {row:,} of {layout.source.name}. "
+            "Convert the input to CSV or Parquet first."
+        )

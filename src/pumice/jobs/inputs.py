@@ -1,0 +1,69 @@
+"""How every job gets its table."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias, TypedDict
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.formats.catalog import open_reader
+from pumice.formats.frames import frame_source
+from pumice.formats.postgres import database_source, is_url
+from pumice.formats.several import gather_files
+from pumice.model.errors import InputError
+from pumice.model.layout import ReadOptions
+from pumice.model.source import Source
+from pumice.model.table import Table
+
+
+class ArrowStream(Protocol):
+    """pandas and Arrow tables, and whatever else offers Arrow's stream interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Location: TypeAlias = str | os.PathLike[str]
+Input: TypeAlias = Location | Sequence[Location] | pl.DataFrame | pl.LazyFrame | ArrowStream
+
+
+class Reading(TypedDict, total=False):
+    """The fields of ReadOptions, as keyword arguments."""
+
+    format: str | None
+    sheet: str | None
+    pattern: str | None
+    table: str | None
+    query: str | None
+    encoding: str | None
+    separator: str | None
+    quote: str | None
+    escape: str | None
+    padded: bool | None
+    skip_lines: int | None
+    header_rows: int | None
+    footer_rows: int | None
+
+
+def source_of(data: Input, options: ReadOptions) -> Source:
+    places = list(data) if isinstance(data, list | tuple) else [data] if isinstance(data, str | os.PathLike) else None
+    if places is None:
+        return frame_source(data)
+    if not places or not all(isinstance(place, str | os.PathLike) for place in places):
+        raise InputError(
+            "A list as input must hold the names of files. For rows, give a Polars, pandas or Arrow table."
+        )
+    if places == ["-"]:
+        return Source.of_stream("stdin", sys.stdin.buffer)
+    if len(places) == 1 and is_url(places[0]):
+        return database_source(str(places[0]), options)
+    if any(re.match(r"[A-Za-z][\w+]+://", str(place)) for place in places):  # not repeated: it may hold a password
+        raise InputError("The only URL that Pumice reads is one that starts with postgresql://, given alone.")
+    return gather_files([Path(place).expanduser() for place in places])
+
+
+def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:
+    return engine.load(open_reader(source, options))

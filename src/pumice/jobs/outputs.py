@@ -1,0 +1,132 @@
+"""How every job writes a table: to a file, a folder of files, standard output or a database."""
+
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import polars as pl
+
+from pumice.engines.changes import changed_cells
+from pumice.engines.local import LocalEngine
+from pumice.formats.catalog import is_own_format, own_suffix, write_afresh, write_patched
+from pumice.formats.postgres import Mode, is_url, write_database
+from pumice.jobs.inputs import Input, Location
+from pumice.model.compression import split_compression
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout
+from pumice.model.scratch import Scratch
+from pumice.model.source import Source
+from pumice.model.table import ROW, Table
+from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
+from pumice.store.run_folder import check_output_file
+
+
+def mode_like(source: Source) -> int:
+    """The permissions for a file made from `source`: no one may read it who could not read that."""
+    mode = 0o666 if source.paths else PRIVATE
+    for path in source.paths:
+        mode &= stat.S_IMODE(path.stat().st_mode)
+    return mode | PRIVATE
+
+
+@dataclass(frozen=True, repr=False)  # the URL may hold a password
+class DatabaseTarget:
+    url: str
+    table: str
+    mode: Mode
+
+    @classmethod
+    def of(cls, urls: Iterable[object], table: str | None, append: bool, replace: bool) -> Self | None:
+        """The table in the first of `urls` that is one, if a table is asked for."""
+        if table is None:
+            if append or replace:
+                raise InputError("--append and --replace are for a database. Give --to-table NAME.")
+            return None
+        if append and replace:
+            raise InputError("Give --append or --replace, not both.")
+        if not (url := next(filter(is_url, urls), None)):
+            raise InputError("--to-table needs a database: a postgresql:// URL as the input or the output.")
+        return cls(str(url), table, "append" if append else "replace" if replace else "create")
+
+    def write(self, engine: LocalEngine, table: Table) -> None:
+        blocks = engine.partitions(table.frame.drop(ROW))
+        write_database(blocks, table.types, table.layout.source.database, self.url, self.table, self.mode)
+
+
+@dataclass(frozen=True)
+class Destination:
+    path: Path | None = None  # None, with no database, is standard output
+    name: str = ""  # its extension picks the format
+    database: DatabaseTarget | None = None
+
+    @classmethod
+    def of(cls, output: Location | None, data: Input, to_table: str | None, append: bool, replace: bool) -> Self | None:
+        inputs = data if isinstance(data, list | tuple) else [data]
+        if database := DatabaseTarget.of([output] if output else inputs, to_table, append, replace):
+            return cls(database=database)
+        if is_url(output):
+            raise InputError("To write to a database, name the table with --to-table.")
+        if output is None:
+            return None
+        if isinstance(output, str) and output.partition(".")[0] == "-":  # -, or -.jsonl for another format
+            return cls(name="output" + (output[1:] or ".csv"))
+        return cls(path := Path(output).expanduser(), path.name)
+
+    def __str__(self) -> str:
+        return f"table {self.database.table}" if self.database else str(self.path or "standard output")
+
+    def check(self, source: Source, *others: Path | None) -> None:
+        if self.path:
+            check_output_file(self.path, *source.paths, *others)
+
+    @contextmanager
+    def file(self, source: Source) -> Iterator[BinaryIO]:
+        """Nothing arrives unless the block ends well and the source has not changed meanwhile."""
+        if self.path:
+            with whole_file(self.path, mode_like(source)) as file:
+                yield file
+                source.check_unchanged()
+            return
+        scratch = Scratch()
+        with scratch.file() as (path, file):
+            yield file
+        source.check_unchanged()
+        with path.open("rb") as whole:
+            shutil.copyfileobj(whole, sys.stdout.buffer)
+        sys.stdout.flush()
+
+    def write(self, engine: LocalEngine, table: Table, changed: Iterable[str] | None) -> None:
+        """Given the `changed` columns, an output in the source's own format is a patched copy."""
+        layout = table.layout
+        if self.database:
+            self.database.write(engine, table)
+        elif changed is None or not self.path or not is_own_format(layout, self.name):
+            with self.file(layout.source) as file:
+                write_afresh(engine.partitions(table.frame.drop(ROW)), table.types, self.name, file, layout.bare)
+        elif layout.parts:
+            if self.path.exists() and (self.path.is_file() or any(self.path.iterdir())):
+                raise InputError(f"{self.path} is not empty. Give -o a new folder, or one file such as all.parquet.")
+            with whole_folder(self.path) as draft:
+                write_copies(layout, changes_of(engine, table, changed), draft)
+        else:
+            with self.file(layout.source) as file:
+                write_patched(layout, changes_of(engine, table, changed), file, split_compression(self.name)[1])
+
+
+def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:
+    return changed_cells(engine, table.original, table, dict.fromkeys(changed))
+
+
+def write_copies(layout: Layout, changes: pl.DataFrame, folder: Path) -> None:
+    """A patched copy of each of several files, under its own name."""
+    for part, rows_before in layout.spans():
+        own = changes.with_columns(pl.col(ROW) - rows_before).filter(pl.col(ROW).is_between(1, part.height))
+        converted = part.format == "excel" and own_suffix(part) != part.source.suffix
+        with new_file(folder / (part.source.name + ".xlsx" * converted)) as file:
+            write_patched(part, own, file, "" if converted else part.source.compression)
+    layout.source.check_unchanged()

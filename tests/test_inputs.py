@@ -1,0 +1,118 @@
+"""Compression, several files, Arrow, and standard input and output."""
+
+import bz2
+import gzip
+import lzma
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pytest
+from typer.testing import CliRunner
+
+import pumice
+from pumice import InputError, Recipe
+from pumice.cli.main import app
+from pumice.formats import text
+
+DIRTY = ("n,town\n" + "".join(f"{n},Lisbon\n" for n in range(9)) + "9,Lisobn\n").encode()
+CLEAN = DIRTY.replace(b"Lisobn", b"Lisbon")
+CODECS = {
+    ".gz": (gzip.compress, gzip.decompress),
+    ".bz2": (bz2.compress, bz2.decompress),
+    ".xz": (lzma.compress, lzma.decompress),
+    ".zst": (
+        lambda data: pa.compress(data, "zstd", asbytes=True),
+        lambda data: pa.decompress(data, len(CLEAN), "zstd", asbytes=True),
+    ),
+}
+
+
+@pytest.mark.parametrize("suffix", CODECS)
+def test_compressed_files(save, tmp_path, suffix):
+    pack, unpack = CODECS[suffix]
+    source = save(pack(DIRTY[:20]) + pack(DIRTY[20:]), "in.csv" + suffix)
+    pumice.clean(source, run := tmp_path / "run")
+    assert unpack((run / f"clean.csv{suffix}").read_bytes()) == CLEAN
+    assert pumice.apply(run, source, tmp_path / "plain.csv").output.read_bytes() == CLEAN
+    assert pumice.restore(run, tmp_path / "back.csv").output.read_bytes() == DIRTY
+    pumice.clean(source, run, accept="none", force=True)
+    assert (run / f"clean.csv{suffix}").read_bytes() == source.read_bytes()
+    with pytest.raises(InputError, match="cut short"):
+        pumice.profile(save(pack(DIRTY)[:-9], "cut"))
+
+
+@pytest.fixture
+def logs(save, tmp_path):
+    (tmp_path / "logs").mkdir()
+    files = {
+        "a.csv": DIRTY,
+        "a.csv.1": b"",
+        "a.csv.2": b"town;zip\nLisbon;01\n",
+        "a.csv.10.gz": gzip.compress(b"n\n77\n"),
+    }
+    for name, content in (files | {".hidden": b"\0"}).items():
+        save(content, f"logs/{name}")
+    return tmp_path / "logs"
+
+
+def test_rotated_files_are_one_table_oldest_first(logs, tmp_path):
+    for given in logs, logs / "a.*":
+        lines = pumice.convert(given, tmp_path / "all.csv").output.read_text().splitlines()
+        assert lines[:4] == ["n,town,zip", "77,,", ",Lisbon,01", "0,Lisbon,"]
+
+
+def test_several_files_come_back_as_many(logs, tmp_path, engine):
+    def contents(folder):
+        return {path.name: path.read_bytes() for path in folder.glob("a*")}
+
+    result = pumice.clean(logs, run := tmp_path / "run", engine=engine)
+    assert result.findings.frame.select("row", "file", "file_row").rows() == [(12, "a.csv", 10)]
+    assert contents(run / "clean") == contents(logs) | {"a.csv": CLEAN}
+    assert contents(pumice.apply(run, logs, tmp_path / "again").output) == contents(run / "clean")
+    unpacked = contents(logs) | {"a.csv.10": b"n\n77\n"}
+    del unpacked["a.csv.10.gz"]
+    assert contents(pumice.restore(run, tmp_path / "back").output) == unpacked
+    assert contents(pumice.restore(run, tmp_path / "step", step=0).output) == unpacked
+
+
+def test_files_of_two_kinds_are_refused(save):
+    with pytest.raises(InputError, match="one kind"):
+        pumice.profile([save(DIRTY), save('{"a":1}\n', "b.jsonl")])
+
+
+def test_files_that_disagree_on_a_type_lose_nothing(tmp_path):
+    pl.DataFrame({"id": [2**60 + 1]}).write_parquet(tmp_path / "1.parquet")
+    pl.DataFrame({"id": [0.5]}).write_parquet(tmp_path / "2.parquet")
+    assert pumice.apply(Recipe(), tmp_path).data["id"].to_list() == [str(2**60 + 1), "0.5"]
+
+
+def test_a_column_that_starts_late_is_not_lost(save, tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 32)
+    pumice.convert(save('{"a":1}\n' * 20 + '{"b":2}\n', "in.jsonl"), out := tmp_path / "out.csv")
+    assert out.read_text() == "a,b\n" + "1,\n" * 20 + ",2\n"
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_ipc, pl.DataFrame.write_ipc_stream])
+def test_arrow(tmp_path, write):
+    write(pl.read_csv(DIRTY), source := tmp_path / "in.arrow")
+    pumice.clean(source, tmp_path / "run")
+    assert pl.read_ipc(pumice.convert(tmp_path / "run" / "clean.arrow", tmp_path / "b.arrow").output).equals(
+        pl.read_csv(CLEAN)
+    )
+
+
+def test_standard_input_and_output(command):
+    def piped(*arguments):
+        return CliRunner().invoke(app, arguments, input=gzip.compress(DIRTY))
+
+    assert piped("convert", "-", "-o", "-").stdout_bytes == DIRTY
+    assert piped("convert", "-", "-o", "-.jsonl").stdout.startswith('{"n":"0","town":"Lisbon"}\n')
+    assert piped("clean", "-").exit_code == 0
+    assert gzip.decompress(Path("stdin-clean/clean.csv.gz").read_bytes()) == CLEAN
+    assert command("restore", "stdin-clean", "-o", "-").stdout_bytes == DIRTY
+
+
+def test_twenty_thousand_columns(save, tmp_path):
+    source = save([[f"c{at}" for at in range(20_000)], list(range(20_000))])
+    assert pumice.convert(source, tmp_path / "out.csv").output.read_bytes() == source.read_bytes()

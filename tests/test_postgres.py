@@ -1,0 +1,117 @@
+"""Against a real server, which PUMICE_TEST_POSTGRES names. .ci/run starts one."""
+
+import os
+import secrets
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+import polars as pl
+import psycopg
+import pytest
+
+import pumice
+from pumice import InputError, Recipe
+
+SERVER = os.environ.get("PUMICE_TEST_POSTGRES")
+pytestmark = pytest.mark.skipif(not SERVER and not os.environ.get("CI"), reason="PUMICE_TEST_POSTGRES is not set")
+
+
+@pytest.fixture
+def url():
+    """A database of its own."""
+    name = "pumice_" + secrets.token_hex(4)
+    with psycopg.connect(SERVER, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name}")
+        yield f"{SERVER.rpartition('/')[0]}/{name}"
+        server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def sql(url):
+    with psycopg.connect(url, autocommit=True) as connection:
+        yield lambda statement: (cursor := connection.execute(statement)).description and cursor.fetchall()
+
+
+def read(url, **options):
+    return pumice.apply(Recipe(), url, **options).data
+
+
+def test_types_survive_the_way_in_and_out(url, sql):
+    sql("""CREATE TABLE "A ""b"" %s" (id int PRIMARY KEY, price numeric(6,2), free numeric, ok bool, day date,
+           never date, at timestamptz, raw bytea, x float8, net inet, "no;te" text)""")
+    sql("""INSERT INTO "A ""b"" %s" VALUES (2, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'NaN', NULL, ''),
+           (1, 1.10, 2.500, true, '2024-01-31', 'infinity', '2024-01-31 10:00:00.5+01',
+           '\\x00ff', 0.1, '10.0.0.1', E'a,"b"\\n\\\\.')""")
+    first, second = read(url, table='A "b" %s').rows()
+    moment = datetime(2024, 1, 31, 9, 0, 0, 500_000, UTC)
+    assert first == (
+        1,
+        Decimal("1.10"),
+        "2.500",
+        True,
+        date(2024, 1, 31),
+        "infinity",
+        moment,
+        b"\0\xff",
+        0.1,
+        "10.0.0.1",
+        'a,"b"\n\\.',
+    )
+    assert second[-2:] == (None, "")
+    pumice.convert(url, table='A "b" %s', to_table="copy")
+    assert sql('SELECT * FROM copy EXCEPT SELECT * FROM "A ""b"" %s"') == []
+    assert sql("SELECT count(*) FROM copy") == [(2,)]
+
+
+def test_json_and_hstore_flatten(url, sql):
+    sql("CREATE EXTENSION hstore; CREATE TABLE t (j jsonb, h hstore, n int)")
+    sql("""INSERT INTO t VALUES ('{"a": {"b": 1.10}}', 'k=>v', 1), ('[1]', NULL, 2)""")
+    assert read(url, table="T").to_dicts() == [
+        {"j": None, "j.a.b": "1.10", "h.k": "v", "n": 1},
+        {"j": "[1]", "j.a.b": None, "h.k": None, "n": 2},
+    ]
+
+
+def test_a_query_cannot_write(url, sql):
+    sql("CREATE SEQUENCE s")
+    assert read(url, query="SELECT 1 AS a, '50%' AS a -- two").to_dicts() == [{"a": 1, "a_2": "50%"}]
+    with pytest.raises(InputError, match="read-only"):
+        read(url, query="SELECT nextval('s')")
+
+
+def test_a_table_is_never_replaced_unasked_nor_half_written(url, sql):
+    frame = pl.DataFrame({"n": [1, 2]})
+    pumice.convert(frame, url, to_table="t")
+    with pytest.raises(InputError, match="--append"):
+        pumice.convert(frame, url, to_table="t")
+    pumice.convert(frame, url, to_table="t", append=True)
+    with pytest.raises(InputError, match="Nothing was written"):
+        pumice.convert(pl.DataFrame({"n": ["3", "x"]}), url, to_table="t", replace=True)
+    with pytest.raises(InputError, match="is the input"):
+        pumice.convert(url, table="t", to_table="public.t", replace=True)
+    assert sql("SELECT n FROM t") == [(1,), (2,), (1,), (2,)]
+    pumice.convert(pl.DataFrame({"other": ["x"]}), url, to_table="t", replace=True)
+    assert sql("SELECT other FROM t") == [("x",)]
+
+
+def test_clean_carries_the_primary_key_and_no_password(url, sql, command):
+    sql("CREATE TABLE shops (id int PRIMARY KEY, town text)")
+    sql("INSERT INTO shops SELECT n * 10, CASE n WHEN 4 THEN 'Lisobn' ELSE 'Lisbon' END FROM generate_series(1, 12) n")
+    password = psycopg.conninfo.conninfo_to_dict(url)["password"]
+    done = command("clean", url, "--table", "shops", "--to-table", "shops_clean")
+    assert pl.read_csv("shops-clean/findings.csv").select("id", "status").rows() == [(40, "applied")]
+    assert pl.read_parquet("shops-clean/clean.parquet").rows() == sql("SELECT * FROM shops_clean ORDER BY id")
+    assert sql("SELECT DISTINCT town FROM shops_clean") == [("Lisbon",)]
+    command("restore", "shops-clean", "-o", "back.parquet")
+    assert pl.read_parquet("back.parquet").rows() == sql("SELECT * FROM shops ORDER BY id")
+    assert password not in done.output
+    assert not any(password.encode() in path.read_bytes() for path in Path("shops-clean").iterdir())
+
+
+@pytest.mark.parametrize("wrong", ["secret", "secret%zz", "sec@ret-secret"])
+def test_no_message_has_the_password(url, command, wrong):
+    password = psycopg.conninfo.conninfo_to_dict(url)["password"]
+    for spelling in url, url.replace("postgresql", "postgress"):
+        done = command("profile", spelling.replace(f":{password}@", f":{wrong}@"), "--table", "t")
+        assert (done.exit_code, "secret" in done.output) == (2, False)
