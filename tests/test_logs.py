@@ -241,7 +241,7 @@ def test_a_pattern_of_ones_own(save):
         ('{"a":' * 5000 + "1" + "}" * 5000, "200 levels"),
         ('[{"a":' + "[" * 5000 + "]" * 5000 + "}]", "200 levels"),
         ('[{"a":1},\n7,{"a":2}]', "from line 2"),
-        (json.dumps(dict.fromkeys(map(str, range(70_000)), 1)), "limit is 50,000"),
+        (json.dumps(dict.fromkeys(map(str, range(70_000)), 1)), "50,000 different keys"),
     ],
     ids=["objects", "arrays", "no object", "wide"],
 )

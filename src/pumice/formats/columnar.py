@@ -13,6 +13,7 @@ from pumice.model.table import ROW
 from pumice.values.cells import from_text
 
 _BLOCK_ROWS = 1 << 17
+_GROUP_CELLS = 1 << 21  # a writer holds several row groups in memory
 
 
 def _opened(file: BinaryIO, found: Format) -> tuple[Any, Iterable[Any], Any]:
@@ -63,9 +64,21 @@ class ColumnarReader(Reader):
 
 
 def write_parquet(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO) -> None:
-    with _parquet_writer(file, pl.DataFrame(schema=types).to_arrow().schema) as writer:
-        for block in blocks:
-            writer.write_table(block.to_arrow())
+    from polars.io.plugins import register_io_source
+
+    failures: list[BaseException] = []
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        try:
+            yield from blocks
+        except BaseException as failure:  # Polars would pass on only its text
+            failures.append(failure)
+
+    register_io_source(source, schema=types).sink_parquet(
+        file, row_group_size=max(1024, min(_BLOCK_ROWS, _GROUP_CELLS // len(types)))
+    )
+    if failures:
+        raise failures[0]
 
 
 def write_arrow(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO) -> None:

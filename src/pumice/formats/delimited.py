@@ -5,8 +5,8 @@ from itertools import chain
 
 import polars as pl
 
-from pumice.formats.dialect import LINE_END, Chunk, Dialect
-from pumice.formats.reader import OddLines, Reader, check_width, footer_lines, header_notes
+from pumice.formats.dialect import LINE_END, Chunk, Dialect, may_be_blank
+from pumice.formats.reader import OddLines, Reader, ahead, check_width, footer_lines, header_notes
 from pumice.formats.sniffing import Grid, Head, sniff
 from pumice.formats.table_finder import column_names, count_footer_rows, reach
 from pumice.formats.text import Text
@@ -40,12 +40,13 @@ class DelimitedReader(Reader):
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=dict.fromkeys(self._names, pl.String))
-        for chunk in self._chunks:
+        for chunk in ahead(self._chunks):
             text, footer = self._without_footer(chunk) if chunk.last else (chunk.text, "")
             rows = self._parse_regular(text) if chunk.strict else None
             if rows is None:
                 rows = self._parse_any(text, chunk.strict)
-            self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
+            if footer:
+                self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
             self.share_read = self._text.share_read
             rows.columns = self._names[: rows.width]
             yield rows
@@ -81,11 +82,21 @@ class DelimitedReader(Reader):
         quoted = bool(quote) and quote in text
         if quoted and self._dialect.padded:
             return None
-        # A header of our own fixes the width, and keeps Polars from taking the first cell for a compressed file's mark.
-        data = (separator.join(f"c{at}" for at in range(width)) + "\n" + text).encode()
+        if text.startswith(
+            ("x\x01", "x^", "\ufeff", "\r", "\n")
+        ):  # Polars would take these for zlib's mark, or drop them
+            return None
         try:
-            rows = pl.read_csv(data, separator=separator, quote_char=quote if quoted else None, infer_schema=False)
-        except pl.exceptions.ComputeError:
+            rows = pl.read_csv(
+                text.encode(),
+                has_header=False,
+                separator=separator,
+                quote_char=quote if quoted else None,
+                infer_schema=False,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if rows.width != width:
             return None
 
         def inside_cells(char: str) -> int:
@@ -98,7 +109,7 @@ class DelimitedReader(Reader):
             if separators != rows.height * (width - 1):
                 return None
         blank = pl.all().str.strip_chars(" \t\x1a").fill_null("") == ""
-        if rows[:, :1].select(blank.any()).item() and rows.select(pl.all_horizontal(blank).any()).item():
+        if may_be_blank(rows.to_series()) and rows.select(pl.all_horizontal(blank).any()).item():
             return None
         lines = text.count("\n") if quoted else rows.height
         if lines > rows.height and rows.select(pl.any_horizontal(self._holds_rows(pl.all()).any())).item():

@@ -6,7 +6,7 @@ from typing import BinaryIO
 import polars as pl
 
 from pumice.formats.delimited import opened
-from pumice.formats.dialect import Dialect
+from pumice.formats.dialect import Dialect, may_be_blank
 from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
@@ -22,16 +22,13 @@ def write_delimited(
     _write_rows(pl.DataFrame([list(types)], orient="row"), dialect, file)
     texts = [as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
     for block in filter(len, blocks):
-        plain = (
-            all(cells.dtype == pl.String for cells in block)
-            and not block.select(pl.any_horizontal((pl.all() == "").any())).item()
-        )
+        plain = set(block.dtypes) == {pl.String()} and 0 not in block.select(pl.all().str.len_bytes().min()).row(0)
         _write_rows(block if plain else block.select(texts), dialect, file)
 
 
 def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
     blank = dialect.is_blank(pl.all().fill_null(""))
-    if not (rows[:, :1].select(blank.any()).item() and rows.select(pl.all_horizontal(blank).any()).item()):
+    if not (may_be_blank(rows.to_series()) and rows.select(pl.all_horizontal(blank).any()).item()):
         rows.write_csv(file, include_header=False, separator=dialect.separator)
         return
     fields = [dialect.written(pl.nth(0), pl.all_horizontal(blank))]

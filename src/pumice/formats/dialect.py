@@ -27,6 +27,11 @@ class Chunk(NamedTuple):
     last: bool
 
 
+def may_be_blank(cells: pl.Series) -> bool:
+    """A quick look at a first column: if no cell of it is empty or starts with a space, no row is blank."""
+    return cells.has_nulls() or str(cells.min()) < "!"
+
+
 @dataclass(frozen=True)
 class Dialect:
     separator: str = ","

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import polars as pl
 
 from pumice.formats.records.keyed import Json
-from pumice.formats.records.reading import within_depth
+from pumice.formats.records.reading import within_limits
 from pumice.formats.table_finder import column_names
 from pumice.model.errors import InputError, PumiceError, missing_extra
 from pumice.model.layout import ReadOptions
@@ -172,7 +172,7 @@ def _flattened(frame: pl.LazyFrame, keyed: Sequence[str], scratch: Scratch) -> p
     other_json = set()
     for block in frame.collect_batches(chunk_size=50_000):
         for name in keyed:
-            with within_depth(f"Column {name!r}"):
+            with within_limits(f"Column {name!r}"):
                 cells, fits, _ = Json().parse(block[name])
             named = {f"{name}.{key}" + "_2" * (f"{name}.{key}" in own): values for key, values in cells.items()}
             inner[name] |= dict.fromkeys(named)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -12,12 +13,22 @@ from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
 from pumice.model.table import ROW
 
+T = TypeVar("T")
 MOST_COLUMNS = 50_000
 
 
 def check_width(width: int, name: str) -> None:
     if width > MOST_COLUMNS:
         raise InputError(f"{name} has {width:,} columns or more, and the limit is {MOST_COLUMNS:,}. Split it.")
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items, each made in another thread while the one before it is used."""
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = worker.submit(next, items, None)
+            yield item
 
 
 class Reader(ABC):
@@ -31,7 +42,7 @@ class Reader(ABC):
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The rows in order, in one block or more. Blocks may differ in their columns."""
-        for block in self._blocks():
+        for block in ahead(self._blocks()):
             self._columns |= dict.fromkeys(block.columns)
             self._height += block.height
             check_width(len(self._columns), self.source.name)

@@ -81,9 +81,11 @@ class Text:
     def _blocks(self, skip: int) -> Iterator[str]:
         size, read = self.source.size * (_USUAL_RATIO if self.source.compression else 1), skip
         try:
-            with io.TextIOWrapper(self.source.open(), self._codec, newline="") as file:
+            with io.TextIOWrapper(self.source.open(), self._codec, newline="\n") as file:  # so that none is translated
                 file.read(skip)
+                # A block that ends with a line is not cut and copied again further on.
                 while block := file.read(BLOCK):
+                    block += file.readline(BLOCK // 2)
                     read += len(block)
                     self.share_read = read / size
                     yield block

@@ -50,6 +50,7 @@ class Package:
     def __init__(self, file: BinaryIO) -> None:
         self.archive = zipfile.ZipFile(file)
         self._trees: dict[str, Element] = {}
+        self._as_read: dict[str, bytes] = {}
         self.workbook_name = self._target("", self._relation("", "Type", "/officeDocument"))
 
     def tree(self, name: str) -> Element:
@@ -58,6 +59,8 @@ class Package:
             self._trees[name] = etree.fromstring(
                 self.archive.read(name), etree.XMLParser(resolve_entities=False, huge_tree=True)
             )
+            if name.endswith(".rels"):  # the only parts that are read and often not changed
+                self._as_read[name] = etree.tostring(self._trees[name])
         return self._trees[name]
 
     @property
@@ -97,6 +100,8 @@ class Package:
         with zipfile.ZipFile(file, "w") as copy:
             for name in dict.fromkeys([*self.archive.namelist(), *self._trees]):
                 tree = self._trees.get(name)
+                if name in self._as_read and etree.tostring(self._trees[name]) == self._as_read[name]:
+                    tree = None
                 content = (
                     self.archive.read(name) if tree is None else etree.tostring(tree, encoding="UTF-8", standalone=True)
                 )

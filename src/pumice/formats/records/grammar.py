@@ -9,8 +9,8 @@ from typing import NamedTuple
 import polars as pl
 
 
-class TooDeep(Exception):
-    """JSON is nested beyond the limit, which is the argument."""
+class PastLimit(Exception):
+    """Records have what the argument says, which is beyond a limit."""
 
 
 class Parsed(NamedTuple):

@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pumice.formats.reader import check_width
-from pumice.formats.records.grammar import Escapes, Grammar, Parsed, backslashed
+from pumice.formats.records.grammar import Escapes, Grammar, Parsed, PastLimit, backslashed
 
 if TYPE_CHECKING:
     from pumice.formats.records.scanners import Scan
 
 JSON_LITERAL = r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|true|false"
+_MOST_REPEATS = 10_000
 _RECORD, _KEY, _START, _END, _KIND = range(5)
 
 
@@ -33,7 +33,6 @@ class _Scanned:
     def columns(self) -> dict[str, NDArray[np.int64]]:
         """The fields of each column, in the order in which columns first appear. A repeated key becomes key_2."""
         fields, codes = self.scan[0], {name: code for code, name in enumerate(dict.fromkeys(self.names))}
-        check_width(len(codes), "A record's block")
         code_of_field = np.array([codes[name] for name in self.names], np.uint16)[fields[:, _KEY]]
         order = np.argsort(code_of_field, kind="stable")
         groups = np.split(order, np.cumsum(np.bincount(code_of_field, minlength=len(codes)))[:-1])
@@ -46,7 +45,8 @@ class _Scanned:
                 while name in codes or name in columns:
                     turn += 1
                     name = f"{stem}_{turn}"
-                check_width(len(columns), "A record's block")
+                if turn > _MOST_REPEATS:
+                    raise PastLimit(f"a record that repeats a key over {_MOST_REPEATS:,} times")
         return dict(sorted(columns.items(), key=lambda column: column[1][0]))
 
     def values(self) -> pl.Series:
@@ -92,11 +92,12 @@ class KeyedGrammar(Grammar):
         fields, _, sound = scanned.scan
         kinds = np.ascontiguousarray(fields[:, _KIND])
         values = self._decoded(scanned.values(), kinds).append(pl.Series([None], dtype=pl.String)).rechunk()
-        cells, quoted = {}, (kinds == QUOTED) | (kinds == ESCAPED)
-        for name, chosen in scanned.columns.items():
-            places = np.full(len(records), len(fields), np.uint32)  # the null at the end
-            places[fields[chosen, _RECORD]] = chosen
-            cells[name] = values[places]
+        places = np.full((len(scanned.columns), len(records)), len(fields), np.uint32)  # the null at the end
+        owners, quoted = np.ascontiguousarray(fields[:, _RECORD]), (kinds == QUOTED) | (kinds == ESCAPED)
+        for column, chosen in zip(places, scanned.columns.values(), strict=True):
+            column[owners[chosen]] = chosen
+        grid = values[places.ravel()]
+        cells = {name: grid.slice(at * len(records), len(records)) for at, name in enumerate(scanned.columns)}
         strings = frozenset(name for name, chosen in scanned.columns.items() if quoted[chosen].any())
         return Parsed(cells, pl.Series(sound), strings)
 

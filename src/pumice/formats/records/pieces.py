@@ -27,14 +27,18 @@ def lines(blocks: Iterable[str], name: str) -> Iterator[pl.DataFrame]:
             "\r" if "\r" in block[:-1] and "\n" not in block else "\n"
         )  # a lone CR ends lines only on old Macs
         text = rest + block
-        pieces = pl.Series([text]).str.split(mark, inclusive=True).explode()
-        rest = pieces[-1] if following and not text.endswith(mark) else ""
+        pieces = pl.Series("whole", [text]).str.split(mark).explode()
+        rest = pieces[-1] if following else ""
         _check_length(rest, name)
-        pieces = pieces.head(-1) if rest else pieces
-        whole, body = pl.col("whole"), pl.col("whole").str.strip_suffix("\n").str.strip_suffix("\r")
-        end = pl.when(whole.str.ends_with("\r\n")).then(pl.lit("\r\n")).when(body != whole).then(whole.str.tail(1))
+        pieces, whole = pieces.head(-1) if following else pieces, pl.col("whole")
         number = pl.int_range(before + 1, before + 1 + len(pieces))
-        yield pieces.to_frame("whole").select(body=body, end=end.fill_null(""), line=number)
+        end = pl.when(bool(following) or number < before + len(pieces)).then(pl.lit(mark)).otherwise(pl.lit(""))
+        if "\r" in text:
+            whole, end = (
+                whole.str.strip_suffix("\r"),
+                pl.when(whole.str.ends_with("\r")).then("\r" + end).otherwise(end),
+            )
+        yield pieces.to_frame().with_columns(body=whole, end=end, line=number).drop("whole")
         before += len(pieces)
 
 

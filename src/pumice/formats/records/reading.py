@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 import polars as pl
 
-from pumice.formats.reader import OddLines, Reader
+from pumice.formats.reader import OddLines, Reader, ahead
 from pumice.formats.records import pieces
-from pumice.formats.records.grammar import Grammar, TooDeep
+from pumice.formats.records.grammar import Grammar, PastLimit
 from pumice.formats.records.recognition import grammar_of
 from pumice.formats.text import Text
 from pumice.model.errors import InputError
@@ -35,11 +35,11 @@ def _stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tupl
 
 
 @contextmanager
-def within_depth(name: str) -> Iterator[None]:
+def within_limits(name: str) -> Iterator[None]:
     try:
         yield
-    except TooDeep as error:
-        raise InputError(f"{name} nests its JSON more than {error.args[0]} levels deep, which is the limit.") from None
+    except PastLimit as error:
+        raise InputError(f"{name} has {error}, which is the limit.") from None
 
 
 class RecordReader(Reader):
@@ -52,8 +52,8 @@ class RecordReader(Reader):
         self._misfits = OddLines(f"does not fit {kept.format('is')}", f"do not fit {kept.format('are')}")
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
-        with within_depth(self.source.name):
-            for grammar, stretch in _stretches(self._text, self._format, self.options):
+        with within_limits(self.source.name):
+            for grammar, stretch in ahead(_stretches(self._text, self._format, self.options)):
                 self._comments.add(stretch["line"].filter(stretch["comment"]))
                 self.share_read = self._text.share_read
                 rows = stretch.filter("row")

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from pumice.formats.records.grammar import TooDeep
+from pumice.formats.records.grammar import PastLimit
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int32]
@@ -18,21 +18,23 @@ Scan = tuple[Numbers, Numbers, NDArray[np.bool_]]
 
 BARE, QUOTED, ESCAPED, NULL = range(4)
 DEEPEST = 200
+_TOO_DEEP = f"JSON nested over {DEEPEST} levels deep"
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _SPACE = b'"\\,: '
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
-_FNV_PRIME = np.uint64(0x100000001B3)
+_FNV_PRIME, _GOLDEN_RATIO = 0x100000001B3, 0x1E3779B97F4A7C15
+_MOST_KEYS = 1 << 16  # the limit on columns, and room for the objects around them
 _IN_KEY = np.array([chr(byte).isalnum() or chr(byte) in "_.-@[]()/#" or byte > 127 for byte in range(256)])
 _IN_LITERAL = np.array([byte < 128 and (chr(byte).isalnum() or chr(byte) in "+-.") for byte in range(256)])
 
 
-@njit(cache=True)
+@njit(inline="always")
 def _after_space(data: Bytes, at: int, end: int) -> int:
     while at < end and data[at] <= _SPACE:
         at += 1
     return at
 
 
-@njit(cache=True)
+@njit(inline="always")
 def _closing_quote(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """From just inside a string: where it closes (`end` or more if it does not), and its kind."""
     kind = QUOTED
@@ -55,7 +57,7 @@ def _after_brackets(data: Bytes, at: int, end: int) -> int:
         elif byte in (_OPEN_OBJECT, _OPEN_ARRAY):
             depth += 1
             if depth > DEEPEST:
-                raise TooDeep(DEEPEST)
+                raise PastLimit(_TOO_DEEP)
         elif byte in (_CLOSE_OBJECT, _CLOSE_ARRAY):
             depth -= 1
             if depth == 0:
@@ -65,19 +67,34 @@ def _after_brackets(data: Bytes, at: int, end: int) -> int:
 
 
 @njit(cache=True)
-def _key(data: Bytes, start: int, end: int, parent: int, known: dict[np.uint64, int], keys: Numbers) -> int:
+def _key_table(size: int) -> tuple[NDArray[np.int64], Numbers]:
+    """Room for the keys in `size` bytes: a hash table of digests and key numbers, whose last row counts them."""
+    slots = 8
+    while slots < min(size, 2 * _MOST_KEYS):
+        slots *= 2
+    return np.zeros((slots + 1, 2), np.int64), np.empty((slots, 3), np.int32)
+
+
+@njit(inline="always")
+def _key(data: Bytes, start: int, end: int, parent: int, known: NDArray[np.int64], keys: Numbers) -> int:
     """The number of a key, which is given one if it is new."""
-    digest = np.uint64(parent + 2) * np.uint64(0x9E3779B97F4A7C15)
+    digest = (parent + 2) * _GOLDEN_RATIO
     for at in range(start, end):
-        digest = (digest ^ np.uint64(data[at])) * _FNV_PRIME
-    if digest in known:
-        return known[digest]
-    key = known[digest] = len(known) - 1
-    keys[key, 0], keys[key, 1], keys[key, 2] = parent, start, end
-    return key
+        digest = (digest ^ data[at]) * _FNV_PRIME
+    digest, mask = digest | 1 << 62, len(keys) - 1  # never 0, which marks a free slot
+    slot = (digest ^ digest >> 32) & mask
+    while known[slot, 0] != digest and known[slot, 0] != 0:
+        slot = (slot + 1) & mask
+    if known[slot, 0] == 0:
+        key = known[-1, 0]
+        if key == _MOST_KEYS:
+            raise PastLimit("over 50,000 different keys")
+        known[slot, 0], known[slot, 1], known[-1, 0] = digest, key, key + 1
+        keys[key, 0], keys[key, 1], keys[key, 2] = parent, start, end
+    return int(known[slot, 1])
 
 
-@njit(cache=True)
+@njit(inline="always")
 def _put(field: Numbers, record: int, key: int, start: int, end: int, kind: int) -> None:
     field[0], field[1], field[2], field[3], field[4] = record, key, start, end, kind
 
@@ -85,8 +102,9 @@ def _put(field: Numbers, record: int, key: int, start: int, end: int, kind: int)
 @njit(cache=True, nogil=True)
 def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
     """Each record is an object. Objects inside it give their own fields; an array is one bare value."""
-    fields, keys = np.empty((len(data) // 4 + 1, 5), np.int32), np.empty((len(data) // 4 + 1, 3), np.int32)
-    sound, known, count = np.zeros(len(bounds) - 1, np.bool_), {np.uint64(0): -1}, 0
+    known, keys = _key_table(len(data))
+    fields = np.empty((len(data) // 4 + 1, 5), np.int32)
+    sound, count = np.zeros(len(bounds) - 1, np.bool_), 0
     for record in range(len(sound)):
         end, first_field, parent, depth = bounds[record + 1], count, -1, 1
         at = _after_space(data, bounds[record], end)
@@ -105,7 +123,7 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
             if data[start] == _OPEN_OBJECT and at < end and data[at] == _QUOTE:
                 parent, depth = key, depth + 1
                 if depth > DEEPEST:
-                    raise TooDeep(DEEPEST)
+                    raise PastLimit(_TOO_DEEP)
                 continue
             if data[start] == _QUOTE:
                 start += 1
@@ -131,7 +149,7 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
             at = _after_space(data, at + 1, end)
         if not sound[record]:
             count = first_field
-    return fields[:count], keys[: len(known) - 1], sound
+    return fields[:count], keys[: known[-1, 0]], sound
 
 
 @njit(cache=True, nogil=True)
@@ -157,7 +175,7 @@ def find_objects(data: Bytes, openers: NDArray[np.int64]) -> NDArray[np.int64]:
     return spans[:count]
 
 
-@njit(cache=True)
+@njit(inline="always")
 def _after_key(data: Bytes, at: int, end: int) -> int:
     while at < end and _IN_KEY[data[at]]:
         at += 1
@@ -169,8 +187,9 @@ def scan_pairs(
     data: Bytes, bounds: NDArray[np.int64], assign: int, separator: int, quotes: bool, escapes: bool
 ) -> Scan:
     """A value is in quotes, or runs to the separator before the next key. With `escapes`, it may hold backslashes."""
-    fields, keys = np.empty((len(data) // 2 + 1, 5), np.int32), np.empty((len(data) // 2 + 1, 3), np.int32)
-    sound, known, count = np.ones(len(bounds) - 1, np.bool_), {np.uint64(0): -1}, 0
+    known, keys = _key_table(len(data))
+    fields = np.empty((len(data) + 1, 5), np.int32)
+    sound, count = np.ones(len(bounds) - 1, np.bool_), 0
     for record in range(len(sound)):
         at, end, first_field = bounds[record], bounds[record + 1], count
         while end > at and data[end - 1] in (_SPACE, separator) and not (end - 1 > at and data[end - 2] == _BACKSLASH):
@@ -209,4 +228,4 @@ def scan_pairs(
             stop = min(stop, end)
             _put(fields[count], record, key, start, stop, kind)
             count, at = count + 1, stop + (kind != BARE)
-    return fields[:count], keys[: len(known) - 1], sound
+    return fields[:count], keys[: known[-1, 0]], sound
