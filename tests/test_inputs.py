@@ -62,6 +62,21 @@ def test_rotated_files_are_one_table_oldest_first(logs, tmp_path):
         assert lines[:4] == ["n,town,zip", "77,,", ",Lisbon,01", "0,Lisbon,"]
 
 
+def test_dated_files_come_before_the_current_one(save, tmp_path):
+    for name in "secure", "secure-20240108", "secure-20240101":
+        save(f"name\n{name}\n", name)
+    assert pumice.apply(Recipe(), tmp_path).data["name"].to_list() == ["secure-20240101", "secure-20240108", "secure"]
+
+
+@pytest.mark.parametrize(
+    "call", ["clean a.csv -o URL", "profile a.csv -o URL", "apply URL a.csv -o b.csv", "profile jdbc:URL"]
+)
+def test_a_url_in_the_wrong_place_shows_no_password(command, save, call):
+    source = save(DIRTY, "a.csv")
+    done = command(*call.replace("URL", "postgresql://u:secret@localhost/db").split())
+    assert (done.exit_code, "secret" in done.output, list(source.parent.iterdir())) == (2, False, [source])
+
+
 def test_several_files_come_back_as_many(logs, tmp_path, engine):
     def contents(folder):
         return {path.name: path.read_bytes() for path in folder.glob("a*")}

@@ -47,6 +47,18 @@ SAMPLES = {
     ),
     "json": ('\ufeff[\n {"a": "mark"},\n {\n  "a": true\n }\n]\n', [{"a": "mark"}, {"a": "true"}]),
     "json cloudtrail": ('{"Records":[{"a":{"b":"mark"}},{"c":1}]}\n{"Records":[]}', [{"a.b": "mark"}, {"c": "1"}]),
+    "json from an API": (
+        '{"total":2,"data":[{"a":"mark"},{"data":[{}]}],"next":{"x":[1]}}',
+        [{"a": "mark"}, {"data": "[{}]"}],
+    ),
+    "jsonl as typed": ('```\n// x\n{"a":"mark",},\n{"a":{"b":1,}}\n```\n', [{"a": "mark"}, {"a.b": "1"}]),
+    "timed": (
+        "2024/01/01 10:00:00 mark\n\tat a.B\n",
+        [{"time": "2024/01/01 10:00:00", "message": "mark"}, {"unparsed": "\tat a.B"}],
+    ),
+    "timed pairs": ("2024-01-01T10:00:00Z a=1 b=mark\n", [{"time": "2024-01-01T10:00:00Z", "a": "1", "b": "mark"}]),
+    "keyvalue in values": ("a=mark u=x=1;y=2;z=3 m='b=1 c=2'\n", [{"a": "mark", "u": "x=1;y=2;z=3", "m": "b=1 c=2"}]),
+    "syslog cef with a space": (f"<13>Mar  7 13:06:56 gw {CEF.replace(':', ': ')}\n", [FRAMED | CEF_ROW]),
     "json stream": ('{\n "a": "mark"\n}\n{\n "a": 2\n}\n', [{"a": "mark"}, {"a": "2"}]),
     "zeek": (
         ZEEK,
@@ -157,7 +169,8 @@ def test_any_value_is_written_so_that_it_reads_back_or_is_refused(name, new):
         except InputError:
             assert not name.startswith("json")
             return
-        assert records(out) == [{key: new if value == "mark" else value for key, value in row.items()} for row in rows]
+        wanted = [{key: new if value == "mark" else value for key, value in row.items()} for row in rows]
+        assert records(out, format=name.split()[0]) == wanted
 
 
 names = st.text(st.sampled_from(list('ab"\\é{')), min_size=1, max_size=2)
@@ -210,6 +223,30 @@ def test_a_line_that_fits_nothing_is_kept_and_reported(save):
     assert pumice.profile(source).notes == ["Line 3 does not fit the format, and is kept in the column unparsed."]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "time,user\n" + "2024-01-01T10:00:00 UTC,a b\n" * 3,
+        "time;user\n" + "Jan 1, 2024 10:00:00 AM;a\n" * 3,
+        "id,raw\n" + '1,1.1.1.1 - - [05/Jan/2024:10:00:00 +0000] "GET / HTTP/1.1" 200 5\n' * 3,
+        "a\tb\n" + '{"x":1}\t{"y":2}\n' * 3,
+        "#Fields: name and age\nname,age\n" + "a,1\n" * 3,
+        "2024-01-01 10:00:00,a b,1\n" * 3,
+    ],
+)
+def test_a_table_that_holds_log_lines_is_a_table(save, content):
+    layout = pumice.profile(save(content)).layout
+    assert (layout.format, layout.height) == ("delimited", 3)
+
+
+def test_stray_bytes_do_not_stop_a_log(save, tmp_path):
+    line = "Mar  7 13:06:56 gw sshd: user é\n".encode()
+    source = save(line * 3 + line.replace("é".encode(), b"\xff") + b"\0" * 50 + b"\n" + line, "auth.log")
+    assert [row["message"] for row in records(source)][2:] == ["user é", "user \\xff", "user é"]
+    pumice.clean(source, tmp_path / "run")
+    assert (tmp_path / "run" / "clean.log").read_bytes() == source.read_bytes()
+
+
 def test_json_lines_keep_numbers_and_strings_apart(save, tmp_path):
     source = save('{"n":1.10,"zip":"01","l":[1]}\n{"n":2,"zip":"2","l":[]}\n', "input.jsonl")
     assert pumice.convert(source, tmp_path / "out.jsonl").output.read_bytes() == source.read_bytes()
@@ -241,9 +278,10 @@ def test_a_pattern_of_ones_own(save):
         ('{"a":' * 5000 + "1" + "}" * 5000, "200 levels"),
         ('[{"a":' + "[" * 5000 + "]" * 5000 + "}]", "200 levels"),
         ('[{"a":1},\n7,{"a":2}]', "from line 2"),
+        ('[["a"],[1]]', "an object a row"),
         (json.dumps(dict.fromkeys(map(str, range(70_000)), 1)), "50,000 different keys"),
     ],
-    ids=["objects", "arrays", "no object", "wide"],
+    ids=["objects", "arrays", "no object", "lists", "wide"],
 )
 def test_json_past_the_limits_is_refused(save, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -73,6 +73,30 @@ def test_json_and_hstore_flatten(url, sql):
     ]
 
 
+def test_documents_are_written_back_whole_with_their_repairs(url, sql):
+    sql("CREATE EXTENSION hstore; CREATE TABLE t (id int PRIMARY KEY, j jsonb, h hstore)")
+    sql("""INSERT INTO t SELECT n, jsonb_build_object('n', n, 'town', CASE n WHEN 4 THEN 'Lisobn' ELSE 'Lisbon' END),
+           hstore('k', E'a"\\\\\\n') FROM generate_series(1, 12) n;
+           INSERT INTO t VALUES (13, '{}', ''), (14, NULL, NULL)""")
+    pumice.clean(url, table="t", to_table="mended")
+    sql("""UPDATE t SET j = j || '{"town": "Lisbon"}' WHERE id = 4""")
+    assert sql("SELECT * FROM mended ORDER BY id") == sql("SELECT * FROM t ORDER BY id")
+
+
+def test_no_table_that_was_read_is_written(url, sql):
+    sql("""CREATE TABLE p (n int) PARTITION BY LIST (n); CREATE TABLE p1 PARTITION OF p DEFAULT;
+           INSERT INTO p VALUES (1), (2); CREATE VIEW v AS SELECT * FROM p WHERE n = 1""")
+    for reading in {"query": "SELECT * FROM p LIMIT 1"}, {"table": "v"}, {"table": "p1"}:
+        with pytest.raises(InputError, match="is the input"):
+            pumice.convert(url, to_table="p", replace=True, **reading)
+
+
+def test_appending_folds_names_and_leaves_generated_columns(url, sql):
+    sql("CREATE TABLE t (id int, twice int GENERATED ALWAYS AS (2 * id) STORED)")
+    pumice.convert(pl.DataFrame({"ID": ["4"], "twice": ["0"]}), url, to_table="t", append=True)
+    assert sql("SELECT * FROM t") == [(4, 8)]
+
+
 def test_a_query_cannot_write(url, sql):
     sql("CREATE SEQUENCE s")
     assert read(url, query="SELECT 1 AS a, '50%' AS a -- two").to_dicts() == [{"a": 1, "a_2": "50%"}]

@@ -17,6 +17,7 @@ TYPES = [
     (["1.234,5", "2,75"], "decimal", "decimal comma"),
     (["$1,200.50", "$3"], "decimal", "$"),
     (["12 kg", "3 KG", "4kgs"], "integer", "kg"),
+    (["１２.５", "3"], "decimal", ""),
     (["01001", "35233"], "code", ""),
     (["89014103211118510720", "89014103211118510721"], "code", ""),
     (["AB-12", "CD-345"], "code", ""),
@@ -47,6 +48,10 @@ def test_types(values, name, detail):
 def test_one_date_anywhere_settles_day_and_month():
     column = profiled(["01/02/2024", "03/04/2024"] * 40_000 + ["12/31/2024"])
     assert (column.type.format, column.type.rival_format) == ("%m/%d/%Y", None)
+
+
+def test_a_spreadsheets_day_numbers_are_pointed_out():
+    assert "day numbers" in pumice.profile(pl.DataFrame({"due_date": ["45292", "45300"]})).notes[0]
 
 
 def test_undecided_dates_are_said_so_and_not_ordered():

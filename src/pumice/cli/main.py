@@ -209,4 +209,7 @@ def convert(
 def run() -> None:
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if "://" in "".join(sys.argv[1:2]):  # the usual message would repeat it, password and all
+        print("pumice: Give a command before the URL, such as profile or clean.", file=sys.stderr)
+        sys.exit(2)
     app()

@@ -18,7 +18,7 @@ from pumice.formats.records.json_writer import write_json_lines
 from pumice.formats.records.reading import UNPARSED, RecordReader, patch_records
 from pumice.formats.records.recognition import recognise
 from pumice.formats.several import SeveralReader
-from pumice.formats.text import Text
+from pumice.formats.text import Text, guess_encoding
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Format, Layout, ReadOptions
@@ -65,15 +65,24 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         return ExcelReader(source, options)
     if not found and start.removeprefix(codecs.BOM_UTF8).lstrip().lower().startswith(_DOCUMENTS):
         raise InputError(f"{source.name} is a PDF, HTML or XML document. Save its table as CSV or xlsx.")
-    text = Text.of(source, options.encoding)
+    encoding = options.encoding or guess_encoding(source)
+    text = Text(source, encoding or "utf-8", lenient=True)  # a log stays one, whatever bytes got into it
     found = "pattern" if options.pattern else found or ("delimited" if options.separator else recognise(text.start))
-    return DelimitedReader(text, options) if found == "delimited" else RecordReader(text, found, options)
+    if found != "delimited":
+        return RecordReader(text, found, options)
+    if not encoding:
+        raise InputError(f"{source.name} is a binary file, not a table. If it is text, give its --encoding.")
+    return DelimitedReader(Text(source, encoding), options)
+
+
+def becomes_xlsx(layout: Layout) -> bool:
+    return layout.format == "excel" and layout.source.suffix.lower() in (".xls", ".xlsb", ".ods")
 
 
 def own_suffix(layout: Layout) -> str:
     """The extension of a patched copy of the source, before any of a compression."""
     suffix = layout.source.suffix
-    if layout.format == "excel" and suffix.lower() in (".xls", ".xlsb", ".ods"):
+    if becomes_xlsx(layout):
         return ".xlsx"
     return suffix if suffix[1:].isalnum() and not suffix[1:].isdigit() else _USUAL_SUFFIXES.get(layout.format, ".log")
 
@@ -116,7 +125,7 @@ def needs_whole_table(name: str) -> bool:
 def write_patched(layout: Layout, changes: pl.DataFrame, file: BinaryIO, compression: str) -> None:
     """Write one source file with `changes` (ROW, column, text) made. With none, these are its bytes."""
     source = layout.source
-    converted = layout.format == "excel" and source.suffix.lower() in (".xls", ".xlsb", ".ods")
+    converted = becomes_xlsx(layout)
     if changes.is_empty() and not converted and compression == source.compression:
         return source.copy_to(file, stored=True)
     with packing(file, compression) as packed:

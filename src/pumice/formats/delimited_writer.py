@@ -39,7 +39,7 @@ def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
 
 def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
     """Copy the source with `changes` (ROW, column, text) made. Quoting, line ends, titles and encoding stay."""
-    source = Text.of(layout.source, layout.options.encoding)
+    source = Text(layout.source, str(layout.options.encoding))
     head, chunks = opened(source, layout.options)
     dialect, positions = Dialect.of(head.options), {name: at for at, name in enumerate(layout.columns)}
     changes = changes.with_columns(position=pl.col("column").replace_strict(positions, return_dtype=pl.Int64))

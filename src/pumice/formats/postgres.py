@@ -2,15 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import polars as pl
 
-from pumice.formats.records.keyed import Json
-from pumice.formats.records.reading import within_limits
+from pumice.formats.documents import KEYED, flattened
 from pumice.formats.table_finder import column_names
 from pumice.model.errors import InputError, PumiceError, missing_extra
 from pumice.model.layout import ReadOptions
@@ -36,13 +35,15 @@ _TYPES: dict[str, pl.DataType] = {
     "timestamp with time zone": pl.Datetime("us", "UTC"),
     "bytea": pl.Binary(),
 }
-_KEYED = ("json", "jsonb", "hstore")
 _LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer one short without a word
 # A table is known by its server's start, its database and its number, however the URL and the name are spelled.
-_IDENTITY = "SELECT concat_ws(' ', pg_postmaster_start_time(), current_database(), to_regclass(%s)::oid)"
+_IDENTITIES = "SELECT concat_ws(' ', pg_postmaster_start_time(), current_database(), id::oid) FROM ({}) tables (id)"
+_TOUCHED = _IDENTITIES.format("SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation IS NOT NULL")
+_FAMILY = _IDENTITIES.format("SELECT to_regclass(%(t)s) UNION SELECT relid FROM pg_partition_tree(to_regclass(%(t)s))")
 _PRIMARY_KEY = """SELECT attname FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
     WHERE indisprimary AND indrelid = to_regclass(%s) ORDER BY array_position(indkey::int2[], attnum)"""
-_COLUMNS = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped"
+_COLUMNS = """SELECT attname, attgenerated <> '' FROM pg_attribute
+    WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped"""
 
 
 def is_url(text: object) -> bool:
@@ -101,14 +102,13 @@ def _one(connection: "Connection[Any]", query: str, *values: object) -> Any:
 def database_source(url: str, options: ReadOptions) -> Source:
     if (options.table is None) == (options.query is None):
         raise InputError("With a PostgreSQL URL, give either --table NAME or --query 'SELECT ...'.")
-    scratch, identity = Scratch(), None
+    scratch = Scratch()
     key: tuple[str, ...] = ()
     with _transaction(url, read_only=True) as connection:
         if options.table is not None:
             table = _table_name(connection, options.table)
             key = tuple(name for (name,) in connection.execute(_PRIMARY_KEY, [table]))
             rows = f"SELECT * FROM {table}" + (f" ORDER BY {', '.join(map(_quoted, key))}" if key else "")
-            identity = _one(connection, _IDENTITY, table)
         else:
             rows = str(options.query).strip().rstrip(";")
         # Asking for binary results makes the server take one statement and no more.
@@ -124,11 +124,17 @@ def database_source(url: str, options: ReadOptions) -> Source:
         copy = f"COPY (SELECT {chosen} FROM ({rows}\n) q ({numbered})) TO STDOUT (FORMAT csv, HEADER)"
         with scratch.file() as (text, file), connection.cursor().copy(copy) as stream:
             file.writelines(stream)
+        touched = frozenset(identity for (identity,) in connection.execute(_TOUCHED))
     declared = dict(zip(names, kinds, strict=True))
     file_name = re.sub(r"[^\w.-]+", "_", options.table or "query").strip("_.") + ".parquet"
-    plain = {name: kind for name, kind in declared.items() if not kind.endswith(_KEYED)}
-    origin = DatabaseTable(tuple(name for name in key if name in plain), plain, identity)
-    return Source(file_name, _as_parquet(text, declared, scratch), scratch=scratch, database=origin)
+    stored = _as_parquet(_typed_frame(text, declared), scratch)
+    text.unlink()
+    origin = DatabaseTable(key, declared, touched)
+    if keyed := [name for name, kind in declared.items() if kind.endswith(KEYED)]:
+        flat, keys = flattened(pl.scan_parquet(stored, glob=False), keyed, scratch)
+        origin = DatabaseTable(tuple(name for name in key if name not in keyed), declared, touched, stored, keys)
+        stored = _as_parquet(flat, scratch)
+    return Source(file_name, stored, scratch=scratch, database=origin)
 
 
 def _typed(text: pl.Expr, kind: str) -> pl.Expr:
@@ -149,42 +155,20 @@ def _typed(text: pl.Expr, kind: str) -> pl.Expr:
     return special.get(type(dtype), text.cast(dtype, strict=False))
 
 
-def _as_parquet(path: Path, declared: Mapping[str, str], scratch: Scratch) -> Path:
+def _typed_frame(path: Path, declared: Mapping[str, str]) -> pl.LazyFrame:
     """A column with a value that its Polars type lacks, such as the date infinity, stays text."""
     text = pl.scan_csv(path, infer_schema=False, glob=False).rename(
         {f"c{at}": name for at, name in enumerate(declared)}
     )
     typed = {name: _typed(column(name), kind).alias(name) for name, kind in declared.items()}
     whole = text.select((cells.count() == column(name).count()).alias(name) for name, cells in typed.items()).collect()
-    frame = text.with_columns(cells for cells, fits in zip(typed.values(), whole.row(0), strict=True) if fits)
-    if keyed := [name for name, kind in declared.items() if kind.endswith(_KEYED)]:
-        frame = _flattened(frame, keyed, scratch)
+    return text.with_columns(cells for cells, fits in zip(typed.values(), whole.row(0), strict=True) if fits)
+
+
+def _as_parquet(frame: pl.LazyFrame, scratch: Scratch) -> Path:
     with scratch.file() as (stored, file):
         frame.sink_parquet(file)
-    path.unlink()
     return stored
-
-
-def _flattened(frame: pl.LazyFrame, keyed: Sequence[str], scratch: Scratch) -> pl.LazyFrame:
-    """The keys of JSON objects as columns. Any other JSON stays in its own column, as text."""
-    own = frame.collect_schema().names()
-    parts, inner = [frame.clear()], {name: dict[str, None]() for name in own}
-    other_json = set()
-    for block in frame.collect_batches(chunk_size=50_000):
-        for name in keyed:
-            with within_limits(f"Column {name!r}"):
-                cells, fits, _ = Json().parse(block[name])
-            named = {f"{name}.{key}" + "_2" * (f"{name}.{key}" in own): values for key, values in cells.items()}
-            inner[name] |= dict.fromkeys(named)
-            block = block.with_columns(block[name].set(fits, None), **named)
-            other_json |= {name} if block[name].count() else set()
-        with scratch.file() as (path, file):
-            block.write_ipc(file, compression="lz4")
-        parts.append(pl.scan_ipc(path, glob=False))
-    order = [
-        kept for name in own for kept in ([name] if name in other_json or not inner[name] else []) + list(inner[name])
-    ]
-    return pl.concat(parts, how="diagonal").select(map(column, order))
 
 
 def _declaration(dtype: pl.DataType) -> str:
@@ -219,21 +203,30 @@ def write_database(
         )
     with _transaction(url, read_only=False) as connection:
         table = _table_name(connection, name)
-        present = {column_name for (column_name,) in connection.execute(_COLUMNS, [table])}
-        if present and origin.identity == _one(connection, _IDENTITY, table):
-            raise InputError(f"Table {name} is the input, which is never written to. Give another --to-table.")
+        present: dict[str, bool] = dict(connection.execute(_COLUMNS, [table]).fetchall())  # whether each is generated
+        if origin.tables & {identity for (identity,) in connection.execute(_FAMILY, {"t": table})}:
+            raise InputError(
+                f"Table {name} is the input, or part of it, and is never written to. Give another --to-table."
+            )
         if present and mode == "create":
             raise InputError(f"Table {name} exists. Give --append to add to it, or --replace to replace its rows.")
+        targets = {
+            n: n.lower() if n not in present and n.lower() in present else n for n in types
+        }  # ID is id, as in SQL
+        # With the same columns, its types, indexes and grants can stay.
+        stays = mode == "append" or set(targets.values()) | {n for n, made in present.items() if made} == set(present)
         if present and mode == "replace":
-            # With the same columns, its types, indexes and grants can stay.
-            connection.execute(f"TRUNCATE {table}" if present == set(types) else f"DROP TABLE {table}")
-        if not present or (mode == "replace" and present != set(types)):
+            connection.execute(f"TRUNCATE {table}" if stays else f"DROP TABLE {table}")
+        if present and stays:
+            targets = {n: target for n, target in targets.items() if not present.get(target)}
+        else:
             known = {n: kind for n, kind in origin.types.items() if _one(connection, "SELECT to_regtype(%s)", kind)}
             columns = ", ".join(f"{_quoted(n)} {known.get(n) or _declaration(dtype)}" for n, dtype in types.items())
             connection.execute(f"CREATE TABLE {table} ({columns})")
-        texts = [_for_copy(column(n), dtype).alias(n) for n, dtype in types.items()]
+            targets = {n: n for n in types}
+        texts = [_for_copy(column(n), types[n]).alias(n) for n in targets]
         with connection.cursor().copy(
-            f"COPY {table} ({', '.join(map(_quoted, types))}) FROM STDIN (FORMAT csv)"
+            f"COPY {table} ({', '.join(map(_quoted, targets.values()))}) FROM STDIN (FORMAT csv)"
         ) as stream:
             for block in blocks:
                 # In quotes, an empty string is not null, and \. does not end the data.

@@ -45,11 +45,16 @@ def _expanded(path: Path) -> list[Path]:
 
 
 def _oldest_first(path: Path) -> tuple[object, ...]:
-    """auth.log.10, auth.log.2, auth.log; otherwise by name, with numbers in their order."""
+    """auth.log.10, auth.log.2, auth.log, and secure-20240101, secure; else by name, with numbers in order."""
     name = split_compression(str(path))[0]
-    turn = re.search(r"\.([0-9]{1,3})$", name)
+    turn = re.search(r"\.(?P<back>[0-9]{1,3})$|[-._](?P<day>[0-9]{4}-?[0-9]{2}-?[0-9]{2}[0-9-]*)$", name)
     pieces = re.split("([0-9]+)", name[: turn.start()] if turn else name)
-    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], -int(turn[1]) if turn else 1
+    age = (1, "") if not turn else (-int(turn["back"] or 0), turn["day"] or "")
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], age
+
+
+def _kind(layout: Layout) -> str:
+    return "json" if layout.format == "jsonl" else layout.format
 
 
 class SeveralReader(Reader):
@@ -61,7 +66,7 @@ class SeveralReader(Reader):
     def _blocks(self) -> Iterator[pl.DataFrame]:
         for done, part in enumerate(self.source.parts):
             with part.open() as file:
-                if not file.read(1):  # rotation leaves empty files
+                if len(start := file.read(64)) < 64 and not start.strip():  # rotation leaves empty files
                     self._parts.append(Layout(part, "delimited", ReadOptions(), (), 0))
                     continue
             reader = self._open_one(part, self.options)
@@ -69,10 +74,10 @@ class SeveralReader(Reader):
                 self.share_read = (done + min(reader.share_read, 1)) / len(self.source.parts)
                 yield block
             self._parts.append(layout := reader.layout())
-            if layout.columns and (first := self._first()).format != layout.format:
+            if layout.columns and _kind(first := self._first()) != _kind(layout):
                 raise InputError(
                     f"{first.source.name} is read as {first.format}, and {part.name} as {layout.format}. "
-                    "Give files of one kind, with a glob such as 'logs/*.log'."
+                    "Give files of one kind, with a glob such as 'logs/*.log', or their --format."
                 )
 
     def _first(self) -> Layout:

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,15 +23,14 @@ _LIKELY = [
 _TELLING_LETTERS = 4  # fewer different bytes than this cannot tell one code page from another
 
 
-def _guess_encoding(source: Source) -> str:
+def guess_encoding(source: Source) -> str | None:
+    """None for what does not look like text."""
     import chardet
 
     sample = _telling_bytes(source)
     likely = _LIKELY if len(set(sample) - set(range(128))) >= _TELLING_LETTERS else _LIKELIEST
     found = chardet.detect(sample, include_encodings=likely, compat_names=False)["encoding"]
-    if found is None:
-        raise InputError(f"{source.name} is a binary file, not a table. If it is text, give its --encoding.")
-    return codecs.lookup(found).name
+    return found and codecs.lookup(found).name
 
 
 def _telling_bytes(source: Source) -> bytes:
@@ -55,11 +55,9 @@ class Text:
 
     source: Source
     encoding: str
+    lenient: bool = False  # show bytes that are not text as \xHH: a log is evidence, and cannot be mended
+    escaped: bool = False  # whether there were any
     share_read: float = 0.0
-
-    @classmethod
-    def of(cls, source: Source, encoding: str | None) -> "Text":
-        return cls(source, encoding or _guess_encoding(source))
 
     @cached_property
     def _codec(self) -> str:
@@ -71,17 +69,31 @@ class Text:
         return self.encoding + ("-be" if big_endian else "-le")
 
     @cached_property
-    def start(self) -> str:
-        """The first block."""
+    def _first(self) -> str:
         return next(self._blocks(0), "")
 
+    @cached_property
+    def start(self) -> str:
+        """The first block."""
+        return self._shown(self._first)
+
     def rest(self) -> Iterator[str]:
-        return self._blocks(len(self.start))
+        return map(self._shown, self._blocks(len(self._first)))
+
+    def _shown(self, block: str) -> str:
+        if not self.lenient or block.isascii():
+            return block
+        shown, count = re.subn("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:02x}", block)
+        self.escaped |= count > 0
+        return shown
 
     def _blocks(self, skip: int) -> Iterator[str]:
         size, read = self.source.size * (_USUAL_RATIO if self.source.compression else 1), skip
+        errors = "surrogateescape" if self.lenient else "strict"
         try:
-            with io.TextIOWrapper(self.source.open(), self._codec, newline="\n") as file:  # so that none is translated
+            with io.TextIOWrapper(
+                self.source.open(), self._codec, errors, newline="\n"
+            ) as file:  # so that none is translated
                 file.read(skip)
                 # A block that ends with a line is not cut and copied again further on.
                 while block := file.read(BLOCK):

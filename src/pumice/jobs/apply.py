@@ -11,7 +11,7 @@ import polars as pl
 from pumice.engines.changes import changed_cells
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import is_own_format
-from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.inputs import Input, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
@@ -36,7 +36,7 @@ def apply(
     """Run a recipe's steps on a table. `recipe` may be a run folder. With `output`, write the result there."""
     options, recipe_path = ReadOptions.given(**reading), None
     if not isinstance(recipe, Recipe):
-        recipe_path = Path(recipe).expanduser()
+        recipe_path = local_path(recipe)
         recipe_path = recipe_path / RECIPE if recipe_path.is_dir() else recipe_path
         recipe = Recipe.load(recipe_path)
     destination = Destination.of(output, data, to_table, append, replace)

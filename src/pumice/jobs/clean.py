@@ -13,7 +13,7 @@ import polars as pl
 from pumice import __version__
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import own_suffix, write_patched
-from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.inputs import Input, Reading, load, local_path, source_of
 from pumice.jobs.outputs import DatabaseTarget, changes_of, write_copies
 from pumice.model.errors import InputError
 from pumice.model.findings import Findings
@@ -62,7 +62,7 @@ def clean(
     target = DatabaseTarget.of(data if isinstance(data, list | tuple) else [data], to_table, append, replace)
     source = source_of(data, options)
     if output is not None:
-        run_folder.files_to_replace(Path(output).expanduser(), source, force)  # refuse before the work, not after
+        run_folder.files_to_replace(local_path(output), source, force)  # refuse before the work, not after
     table = load(engine, source, options)
     protect, key = _columns(protect, table, "--protect"), _columns(key or source.database.key, table, "--key")
     if highlight and table.layout.format != "excel":
@@ -131,7 +131,7 @@ class Cleaned:
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> "Cleaned":
         """Write the run folder."""
-        folder, source = Path(folder).expanduser(), self.table.layout.source
+        folder, source = local_path(folder), self.table.layout.source
         self.engine.progress("Writing", 0)
         with whole_folder(folder, run_folder.files_to_replace(folder, source, force)) as draft:
             suffix = source.suffix if self.table.layout.format == "excel" else own_suffix(self.table.layout)

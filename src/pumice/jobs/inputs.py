@@ -48,6 +48,12 @@ class Reading(TypedDict, total=False):
     footer_rows: int | None
 
 
+def local_path(location: Location) -> Path:
+    if re.match(r"[A-Za-z][\w+:]+:/", os.fspath(location)):  # not repeated: it may hold a password
+        raise InputError("A URL is given where a file or a folder is needed. Only postgresql:// URLs are read, alone.")
+    return Path(location).expanduser()
+
+
 def source_of(data: Input, options: ReadOptions) -> Source:
     places = list(data) if isinstance(data, list | tuple) else [data] if isinstance(data, str | os.PathLike) else None
     if places is None:
@@ -60,9 +66,7 @@ def source_of(data: Input, options: ReadOptions) -> Source:
         return Source.of_stream("stdin", sys.stdin.buffer)
     if len(places) == 1 and is_url(places[0]):
         return database_source(str(places[0]), options)
-    if any(re.match(r"[A-Za-z][\w+]+://", str(place)) for place in places):  # not repeated: it may hold a password
-        raise InputError("The only URL that Pumice reads is one that starts with postgresql://, given alone.")
-    return gather_files([Path(place).expanduser() for place in places])
+    return gather_files(list(map(local_path, places)))
 
 
 def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:

@@ -13,9 +13,10 @@ import polars as pl
 
 from pumice.engines.changes import changed_cells
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import is_own_format, own_suffix, write_afresh, write_patched
+from pumice.formats.catalog import becomes_xlsx, is_own_format, write_afresh, write_patched
+from pumice.formats.documents import made_whole
 from pumice.formats.postgres import Mode, is_url, write_database
-from pumice.jobs.inputs import Input, Location
+from pumice.jobs.inputs import Input, Location, local_path
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
@@ -50,12 +51,15 @@ class DatabaseTarget:
         if append and replace:
             raise InputError("Give --append or --replace, not both.")
         if not (url := next(filter(is_url, urls), None)):
-            raise InputError("--to-table needs a database: a postgresql:// URL as the input or the output.")
+            raise InputError(
+                "--to-table needs a database: a postgresql:// URL as the input, or as the -o of convert or apply."
+            )
         return cls(str(url), table, "append" if append else "replace" if replace else "create")
 
     def write(self, engine: LocalEngine, table: Table) -> None:
-        blocks = engine.partitions(table.frame.drop(ROW))
-        write_database(blocks, table.types, table.layout.source.database, self.url, self.table, self.mode)
+        if (origin := table.layout.source.database).documents:
+            table = table.with_frame(made_whole(table.frame, origin, changes_of(engine, table, origin.keys)))
+        write_database(engine.partitions(table.frame.drop(ROW)), table.types, origin, self.url, self.table, self.mode)
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Destination:
             return None
         if isinstance(output, str) and output.partition(".")[0] == "-":  # -, or -.jsonl for another format
             return cls(name="output" + (output[1:] or ".csv"))
-        return cls(path := Path(output).expanduser(), path.name)
+        return cls(path := local_path(output), path.name)
 
     def __str__(self) -> str:
         return f"table {self.database.table}" if self.database else str(self.path or "standard output")
@@ -126,7 +130,7 @@ def write_copies(layout: Layout, changes: pl.DataFrame, folder: Path) -> None:
     """A patched copy of each of several files, under its own name."""
     for part, rows_before in layout.spans():
         own = changes.with_columns(pl.col(ROW) - rows_before).filter(pl.col(ROW).is_between(1, part.height))
-        converted = part.format == "excel" and own_suffix(part) != part.source.suffix
+        converted = becomes_xlsx(part)
         with new_file(folder / (part.source.name + ".xlsx" * converted)) as file:
             write_patched(part, own, file, "" if converted else part.source.compression)
     layout.source.check_unchanged()

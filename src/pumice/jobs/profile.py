@@ -2,11 +2,10 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Unpack
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Reading, load, source_of
+from pumice.jobs.inputs import Input, Reading, load, local_path, source_of
 from pumice.jobs.outputs import mode_like
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
@@ -28,7 +27,7 @@ def profile(
     """Summarise each column and the table. With `output`, also write the summary there as an HTML page."""
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
     source = source_of(data, options)
-    page = None if output is None else Path(output).expanduser()
+    page = None if output is None else local_path(output)
     if page:
         check_output_file(page, *source.paths)
         if page.suffix.lower() not in (".html", ".htm"):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.apply import replay
-from pumice.jobs.inputs import Location
+from pumice.jobs.inputs import Location, local_path
 from pumice.jobs.outputs import Destination
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
@@ -47,7 +47,7 @@ def restore(
     engine: LocalEngine | None = None,
 ) -> Restored:
     """Write a run's input, byte for byte. With `step`, write the table after that many of the recipe's steps."""
-    run, destination = RunFolder.open(Path(folder).expanduser()), Destination.of(output, [], None, False, False)
+    run, destination = RunFolder.open(local_path(folder)), Destination.of(output, [], None, False, False)
     assert destination is not None
     if path := destination.path:
         check_output_file(path)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,10 @@ class PumiceError(Exception):
     """The work could not be done."""
 
     exit_status = 3
+
+    def __init__(self, message: str) -> None:
+        # A URL that is given in the wrong place comes back in a message about a file.
+        super().__init__(re.sub(r"(?i)(:/+[^\s:/]*:)\S*(?=@)|(password ?= ?)\S+", r"\1\2***", message))
 
 
 class InputError(PumiceError):

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from pumice.model.errors import InputError, first_problem
 from pumice.model.source import Source
 
-Log = Literal["zeek", "w3c", "keyvalue", "cef", "leef", "syslog", "access", "evtx", "pattern"]
+Log = Literal["zeek", "w3c", "keyvalue", "cef", "leef", "syslog", "timed", "access", "evtx", "pattern"]
 Format = Literal["delimited", "excel", "json", "jsonl", "parquet", "arrow", Log]
 LOGS = get_args(Log)
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}

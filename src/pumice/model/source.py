@@ -23,7 +23,9 @@ class DatabaseTable:
 
     key: tuple[str, ...] = ()
     types: Mapping[str, str] = field(default_factory=dict)  # as SQL declares them
-    identity: str | None = None
+    tables: frozenset[str] = frozenset()  # all that the reading touched, also through views
+    documents: Path | None = None  # Parquet with the columns as they were before json and hstore were flattened
+    keys: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # each flattened column's own column and key
 
 
 @dataclass(frozen=True)

@@ -18,18 +18,12 @@ _LOG_WORDS = {
 }
 _TIME_WORDS = {"time", "timestamp", "ts", "epoch", "datetime", "eventtime"}
 _IN_ORDER = 0.9  # several writers, or a buffer, leave some records out of order
-_STAMPED = r"^.{0,80}[0-9]{2}:[0-9]{2}:[0-9]{2}"
 _EPOCH = r"^[12][0-9]{9}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$"
 
 
 def log_signs(columns: Sequence[ColumnProfile], sample: pl.DataFrame) -> str | None:
     """Why the table looks written by a machine, or None if it does not."""
-    sample, first = sample.sort(ROW), columns[0]
-    if (
-        first.type.name in ("text", "category")
-        and cells_of(sample, first.name).str.contains(_STAMPED).sum() > 0.9 * sample.height
-    ):
-        return "its lines begin with a time"
+    sample = sample.sort(ROW)
     clocks = [profile for profile in columns if _is_clock(profile, cells_of(sample, profile.name))]
     running = [profile.name for profile in clocks if _runs_in_order(profile, cells_of(sample, profile.name))]
     addresses = [profile.name for profile in columns if profile.type.name == "ip"]

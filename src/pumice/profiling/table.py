@@ -12,8 +12,10 @@ from pumice.profiling.columns import ColumnProfile, profile_column
 from pumice.profiling.logs import log_signs
 from pumice.profiling.repeats import duplicate_rows, identical_columns
 from pumice.values.cells import text_view
+from pumice.values.types import name_words
 
 _SAMPLE_ROWS = 50_000  # of a million rows in groups of two, it holds over a thousand whole groups
+_DAY_NUMBERS = 10_000, 55_000  # 1927 to 2050
 _SAMPLE_CELLS = 5_000_000
 
 
@@ -40,6 +42,10 @@ class TableProfile:
             f"Nothing in {name} tells whether the day or the month comes first, so its dates are not ordered."
             for name, profile in self.columns.items()
             if profile.type.rival_format
+        ] + [
+            f"{name} may hold a spreadsheet's day numbers, where 45292 is 2024-01-01. They are read as integers."
+            for name, profile in self.columns.items()
+            if _may_be_day_numbers(profile)
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -51,6 +57,14 @@ class TableProfile:
             "identical_columns": self.identical_columns,
             "duplicate_rows": self.duplicates.height,
         }
+
+
+def _may_be_day_numbers(profile: ColumnProfile) -> bool:
+    if profile.type.name != "integer" or profile.type.unit or not profile.distribution:
+        return False
+    low, high = (float(profile.distribution.quantiles[end]) for end in ("min", "max"))
+    named = name_words(profile.name) & {"date", "day", "dob", "born", "due", "sent", "paid", "created", "on", "at"}
+    return bool(named) and _DAY_NUMBERS[0] <= low and high <= _DAY_NUMBERS[1]
 
 
 def profile_table(engine: LocalEngine, table: Table) -> TableProfile:

@@ -29,6 +29,7 @@ _FORMATS = {
     "keyvalue": "key=value",
     "cef": "CEF",
     "leef": "LEEF",
+    "timed": "log lines",
     "access": "access log",
     "evtx": "Windows event log",
     "pattern": "your pattern",

@@ -6,6 +6,7 @@ from typing import Literal
 import polars as pl
 
 DecimalMark = Literal[".", ","]
+_FULL_WIDTH = {chr(ord(char) + 0xFEE0): char for char in "0123456789.,+-%"}
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|(?:USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL) "
 _UNIT = r"\p{Sc}|[%‰]|[A-Za-zµ°℃][A-Za-z/²³]{0,11}\.?"
 
@@ -38,7 +39,7 @@ def read_numbers(text: pl.Series, mark: DecimalMark) -> pl.DataFrame:
         ignore_nulls=True,
     )
     whole_thing = pl.coalesce("whole", "fraction").is_not_null() & (part("open").is_null() == part("close").is_null())
-    parts = text.str.extract_groups(_pattern(mark)).struct.unnest()
+    parts = text.str.replace_many(_FULL_WIDTH).str.extract_groups(_pattern(mark)).struct.unnest()
     spelled = parts.select(
         plain=pl.when(whole_thing).then(plain),
         unit=pl.when(whole_thing).then(pl.coalesce(part("currency").str.strip_chars(), "unit")),

@@ -99,7 +99,7 @@ def infer_type(name: str, sample: pl.Series, repeats: bool) -> ValueType:
     if sample.is_empty():
         return ValueType("empty")
     sample = sample.str.strip_chars()
-    has_digit = _share(sample.str.contains("[0-9]"))
+    has_digit = _share(sample.str.contains(r"\d"))
     if has_digit < MOST and _is_boolean(sample):
         return ValueType("boolean")
     if has_digit >= MOST and (strict := _number_type(name, sample) or _moment_type(sample)):

@@ -72,10 +72,13 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
     types = set(map(type, cells)) - {type(None)}
     if types and types <= {int, float}:
         numbers = pl.Series(name, cells, pl.Float64, strict=False)
-        return numbers.cast(pl.Int64) if ((numbers == numbers.floor()) & (numbers.abs() < _EXACT)).all() else numbers
+        if not (numbers == numbers.floor()).all():
+            return numbers
+        if (numbers.abs() < _EXACT).all():
+            return numbers.cast(pl.Int64)
     if types == {date, datetime}:
         return pl.Series(name, [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells])
-    if len(types) == 1 and types != {str}:
+    if len(types) == 1 and not types & {str, int, float}:
         return pl.Series(name, cells)
     return pl.Series(name, cells if types <= {str} else list(map(_text, cells)), pl.String).replace("", None)
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+COMMENT = "^(?:#|// |```)"
+
 
 class PastLimit(Exception):
     """Records have what the argument says, which is beyond a limit."""
@@ -29,7 +31,7 @@ class Grammar(ABC):
 
     def directives(self, lines: pl.Series) -> pl.Series:
         """Which lines are comments or directives, not records."""
-        return lines.str.starts_with("#")
+        return lines.str.contains(COMMENT)
 
     def after(self, directive: str) -> "Grammar":
         """The grammar of the records below a directive."""

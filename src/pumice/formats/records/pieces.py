@@ -11,8 +11,6 @@ from pumice.formats.dialect import LONGEST_RECORD
 from pumice.formats.records.recognition import WRAPPER
 from pumice.model.errors import InputError
 
-_PUNCTUATION = r"(?:[\s,\[\]}]|" + WRAPPER + ")*"
-
 
 def _check_length(rest: str | bytes, name: str) -> None:
     if len(rest) > LONGEST_RECORD:
@@ -46,16 +44,17 @@ def json_objects(blocks: Iterable[str], name: str) -> Iterator[pl.DataFrame]:
     """The objects of a JSON array or stream, like lines. The brackets and commas after one are its `end`."""
     from pumice.formats.records.scanners import find_objects
 
-    rest, before = b"", 1
+    rest, before, wrapped = b"", 1, False
     for block, following in pairwise(chain(blocks, [""])):
         data = rest + block.encode()
-        openers = np.array([found.span() for found in re.finditer(WRAPPER.encode(), data)], np.int64).reshape(-1, 2)
-        cuts = [0, 0, *find_objects(np.frombuffer(data, np.uint8), openers).ravel().tolist()]
+        wrapped = wrapped or bool(re.match(rb"\s*" + WRAPPER.encode(), data))
+        openers = [found.span() for found in re.finditer(rb"(?:^|\})\s*" + WRAPPER.encode(), data)] if wrapped else []
+        spans, stop = find_objects(np.frombuffer(data, np.uint8), np.array(openers, np.int64).reshape(-1, 2), wrapped)
+        cuts = [0, 0, *spans.ravel().tolist()]
         rest = data[cuts[-1] :]
         _check_length(rest, name)
         if not following:  # what is left is punctuation, then any record that is cut short or is no object
-            tail = re.match(_PUNCTUATION.encode(), rest)
-            cuts += [cuts[-1] + (tail.end() if tail else 0), len(data)]
+            cuts += [stop, len(data)]
         texts = pl.Series([data[start:end] for start, end in pairwise([*cuts, cuts[-1]])]).cast(pl.String)
         pieces = pl.DataFrame({"body": texts.gather_every(2), "end": texts.gather_every(2, 1)})
         breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)).cast(pl.Int64)
@@ -64,7 +63,7 @@ def json_objects(blocks: Iterable[str], name: str) -> Iterator[pl.DataFrame]:
         last = pieces["body"][-1]
         if not following and last and (last[0] != "{" or re.search(r'\}\s*,?\s*\{\s*"|\}\s*\]\s*$', last)):
             raise InputError(
-                f"{name} is not a list of JSON objects from line {pieces['line'][-1]:,} on. Mend it there; "
-                "if each line is a record, give --format jsonl."
+                f"{name} is not a list of JSON objects from line {pieces['line'][-1]:,} on. A table needs an object a "
+                "row; if each line is one, give --format jsonl."
             )
         yield pieces

@@ -10,10 +10,12 @@ from pumice.formats.dialect import Dialect
 from pumice.formats.records.grammar import Escapes, Grammar, Parsed
 from pumice.formats.table_finder import column_names
 
+FEWEST_UNNAMED = 11  # fields, for a line to be a record and not a sentence; Palo Alto's have dozens
+
 
 @dataclass(frozen=True)
 class Separated(Grammar):
-    """Without `names`, a record of any width fits, and its columns are numbered."""
+    """Without `names`, any wide record fits, and its columns are numbered."""
 
     dialect: Dialect
     names: tuple[str, ...] | None = None
@@ -29,7 +31,7 @@ class Separated(Grammar):
         else:
             rows = records.str.split(self.dialect.separator)
         widths = rows.list.len().fill_null(0)
-        fits = widths > 2 if self.names is None else widths == len(self.names)
+        fits = widths >= FEWEST_UNNAMED if self.names is None else widths == len(self.names)
         names = self.names or column_names([], max(widths.filter(fits).unique(), default=0))
         words = {word: text for word, text in ((self.unset, None), (self.empty, "")) if word is not None}
         value = (pl.when(fits).then(pl.col("row").list.get(at, null_on_oob=True)) for at in range(len(names)))

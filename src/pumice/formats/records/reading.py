@@ -48,6 +48,7 @@ class RecordReader(Reader):
         self._text, self._format = text, found
         self._strings: set[str] = {UNPARSED}
         self._comments = OddLines("is a comment or a directive", "are comments or directives")
+        self._wrapping = OddLines("has keys around the records, which are not read", "have keys around the records")
         kept = f"the format, and {{}} kept in the column {UNPARSED}"
         self._misfits = OddLines(f"does not fit {kept.format('is')}", f"do not fit {kept.format('are')}")
 
@@ -55,6 +56,8 @@ class RecordReader(Reader):
         with within_limits(self.source.name):
             for grammar, stretch in ahead(_stretches(self._text, self._format, self.options)):
                 self._comments.add(stretch["line"].filter(stretch["comment"]))
+                if self._format == "json":
+                    self._wrapping.add(stretch["line"].filter(stretch["end"].str.contains(r',\s*"')))
                 self.share_read = self._text.share_read
                 rows = stretch.filter("row")
                 if rows.height or self._format in ("zeek", "w3c"):
@@ -72,14 +75,18 @@ class RecordReader(Reader):
             yield pl.DataFrame(cells)
 
     def layout(self) -> Layout:
-        notes = [*self._comments.notes(), *self._misfits.notes()]
+        notes = [*self._comments.notes(), *self._wrapping.notes(), *self._misfits.notes()]
+        if self._text.escaped:
+            notes.append(f"Bytes that are not {self._text.encoding} are shown as \\xHH.")
+        if self._format == "timed" and "message" in self._columns:
+            notes.append("Each line is read as a time and a message. To split it further, give --pattern.")
         bare = frozenset(self._columns.keys() - self._strings if self._format in ("json", "jsonl") else ())
         return self._layout(self._format, ReadOptions(encoding=self._text.encoding), notes, bare=bare)
 
 
 def patch_records(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
     """Copy the source with `changes` (ROW, column, text) made, each proved by reading its record again."""
-    text, rows_before = Text.of(layout.source, layout.options.encoding), 0
+    text, rows_before = Text(layout.source, str(layout.options.encoding)), 0
     file.write(text.encode("\ufeff" * text.start.startswith("\ufeff")))
     for grammar, stretch in _stretches(text, layout.format, layout.options):
         places, bodies = stretch["row"].arg_true(), stretch["body"]

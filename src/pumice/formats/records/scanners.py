@@ -19,7 +19,7 @@ Scan = tuple[Numbers, Numbers, NDArray[np.bool_]]
 BARE, QUOTED, ESCAPED, NULL = range(4)
 DEEPEST = 200
 _TOO_DEEP = f"JSON nested over {DEEPEST} levels deep"
-_QUOTE, _BACKSLASH, _COMMA, _COLON, _SPACE = b'"\\,: '
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _SPACE, _APOSTROPHE = b"\"\\,: '"
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
 _FNV_PRIME, _GOLDEN_RATIO = 0x100000001B3, 0x1E3779B97F4A7C15
 _MOST_KEYS = 1 << 16  # the limit on columns, and room for the objects around them
@@ -37,8 +37,8 @@ def _after_space(data: Bytes, at: int, end: int) -> int:
 @njit(inline="always")
 def _closing_quote(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """From just inside a string: where it closes (`end` or more if it does not), and its kind."""
-    kind = QUOTED
-    while at < end and data[at] != _QUOTE:
+    kind, quote = QUOTED, data[at - 1]
+    while at < end and data[at] != quote:
         if data[at] == _BACKSLASH:
             kind = ESCAPED
             at += 1
@@ -46,10 +46,19 @@ def _closing_quote(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return at, kind
 
 
+@njit(inline="always")
+def _after_last_comma(data: Bytes, at: int, end: int) -> int:
+    """Pass over a comma that nothing follows in its object or its line, as people type."""
+    if at < end and data[at] == _COMMA:
+        following = _after_space(data, at + 1, end)
+        if following == end or data[following] == _CLOSE_OBJECT:
+            return following
+    return at
+
+
 @njit(cache=True)
-def _after_brackets(data: Bytes, at: int, end: int) -> int:
-    """From an opening bracket: the place after the one that closes it, or -1."""
-    depth = 0
+def _after_brackets(data: Bytes, at: int, end: int, depth: int) -> int:
+    """From an opening bracket, or from `depth` inside one: the place after the one that closes it, or -1."""
     while at < end:
         byte = data[at]
         if byte == _QUOTE:
@@ -129,7 +138,7 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
                 start += 1
                 stop, kind = _closing_quote(data, start, end)
             elif data[start] in (_OPEN_OBJECT, _OPEN_ARRAY):
-                stop = _after_brackets(data, start, end)
+                stop = _after_brackets(data, start, end, 0)
             else:
                 stop = start
                 while stop < end and _IN_LITERAL[data[stop]]:
@@ -141,8 +150,13 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
             _put(fields[count], record, key, start, stop, kind)
             count += 1
             at = _after_space(data, stop + (kind in (QUOTED, ESCAPED)), end)
+            at = _after_last_comma(data, at, end)
             while depth and at < end and data[at] == _CLOSE_OBJECT:
-                parent, depth, at = keys[parent, 0] if parent >= 0 else -1, depth - 1, _after_space(data, at + 1, end)
+                parent, depth, at = (
+                    keys[parent, 0] if parent >= 0 else -1,
+                    depth - 1,
+                    _after_last_comma(data, _after_space(data, at + 1, end), end),
+                )
             sound[record] = depth == 0 and at == end
             if depth == 0 or at == end or data[at] != _COMMA:
                 break
@@ -153,8 +167,8 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
 
 
 @njit(cache=True, nogil=True)
-def find_objects(data: Bytes, openers: NDArray[np.int64]) -> NDArray[np.int64]:
-    """The start and end of each outermost whole object, up to anything that is neither one nor a list's punctuation.
+def find_objects(data: Bytes, openers: NDArray[np.int64], wrapped: bool) -> tuple[NDArray[np.int64], int]:
+    """The span of each outermost whole object, and where the first thing is that is neither one nor punctuation.
 
     `openers` are spans to pass over: the starts of the objects that only wrap a list of records.
     """
@@ -164,15 +178,20 @@ def find_objects(data: Bytes, openers: NDArray[np.int64]) -> NDArray[np.int64]:
             opener += 1
         if opener < len(openers) and openers[opener, 0] == at:
             at = openers[opener, 1]
+        elif data[at] == _QUOTE and wrapped:  # the wrapper's other keys
+            end = _after_brackets(data, at, len(data), 1)
+            if end < 0:
+                break
+            at = end
         elif data[at] <= _SPACE or data[at] in (_COMMA, _OPEN_ARRAY, _CLOSE_ARRAY, _CLOSE_OBJECT):
             at += 1
         else:
-            end = _after_brackets(data, at, len(data)) if data[at] == _OPEN_OBJECT else -1
+            end = _after_brackets(data, at, len(data), 0) if data[at] == _OPEN_OBJECT else -1
             if end < 0:
                 break
             spans[count, 0], spans[count, 1] = at, end
             count, at = count + 1, end
-    return spans[:count]
+    return spans[:count], at
 
 
 @njit(inline="always")
@@ -211,7 +230,7 @@ def scan_pairs(
             kind = BARE
             if not assigned:  # a flag is its own value
                 start, stop = at, key_end
-            elif quotes and start < end and data[start] == _QUOTE:
+            elif quotes and start < end and data[start] in (_QUOTE, _APOSTROPHE):
                 stop, kind = _closing_quote(data, start + 1, end)
                 if stop + 1 == end or (stop + 1 < end and data[stop + 1] in (_SPACE, separator)):
                     start += 1

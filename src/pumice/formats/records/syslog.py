@@ -10,6 +10,8 @@ from pumice.formats.records.placed import FirstOf, Pattern
 
 _ISO_TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _BSD_TIME = r"[A-Z][a-z]{2} [ \d]?\d(?:,? \d{4})? \d\d:\d\d:\d\d(?:\.\d+)?"
+# How a syslog line starts. An ISO time needs a host and a tag after it, or any program's log would do.
+START = rf"^(?:\d+ )?<\d{{1,3}}>|^{_BSD_TIME}:? +[^\s,;|]|^{_ISO_TIME} \S+ [^\s:=]+: "
 _INSIDE = r'(?:[^\]"\\]|\\.|"(?:[^"\\]|\\.)*")*'  # of an element of structured data
 _PARAMETERS = Pairs(in_quotes=backslashed('"]'))
 # Check Point puts its fields where the structured data goes, in a way of its own.
@@ -48,7 +50,7 @@ def syslog(payload: Grammar | None = None) -> Grammar:
     def group(name: str, expression: str) -> str:
         return f"(?P<{'syslog_' if payload else ''}{name}>{expression})"
 
-    priority = "<" + group("priority", r"\d{1,3}") + ">"
+    priority = r"(?:\d+ )?<" + group("priority", r"\d{1,3}") + ">"  # over TCP, the line's length may come first
     names = " ".join(group(name, r"\S+") for name in ("host", "program", "pid", "msgid"))
     modern = (
         f"^{priority}1 {group('timestamp', _ISO_TIME + '|-')} {names} "
@@ -57,15 +59,17 @@ def syslog(payload: Grammar | None = None) -> Grammar:
     # A tag ends in a colon and a space, so CEF:0 and key=value are left to the message.
     tag = group("program", r"[^\s:\[=|,]+") + r"(?:\[" + group("pid", r"[^\]\s]*") + r"\])?:(?: |$)"
     host = group("host", r"[^\s=|,\[]*[^\s=|,\[:]")
-    traditional = (
-        f"^(?:{priority} ?)?{group('timestamp', _BSD_TIME + '|' + _ISO_TIME)}:? (?:{host} +)?(?:{tag})?(?P<message>.*)$"
+    # Cisco may put a count and a star before the time, and a colon after the host.
+    stamp = (
+        rf"^(?:{priority} ?)?(?:\d+: )?[*.]?{group('timestamp', _BSD_TIME + '|' + _ISO_TIME)}:? (?:{host} +(?:: )?)?"
     )
     verbatim = frozenset({"message"})
     structured = {"structured_data": FirstOf((StructuredData(), _CHECK_POINT))}
     return FirstOf(
         (
             Pattern(modern, "-", inner=structured | inner, verbatim=verbatim),
-            Pattern(traditional, inner=inner, verbatim=verbatim),
+            Pattern(stamp + r"(?P<message>CEF: \d.*)$", inner=inner, verbatim=verbatim),
+            Pattern(stamp + f"(?:{tag})?(?P<message>.*)$", inner=inner, verbatim=verbatim),
             Pattern(f"^{priority}(?P<message>.*)$", inner=inner, verbatim=verbatim),
         )
     )
