@@ -1,4 +1,5 @@
 PYTHON ?= python3
+BENCHMARKS ?= cleaning reading rules
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -17,7 +18,8 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 bench: $(INSTALLED)
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pumice needs Python 3.11 or later: set PYTHON.")'

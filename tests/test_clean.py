@@ -255,7 +255,7 @@ def test_dependencies_are_counted_as_by_brute_force(seed, engine):
     for key, _, half in frame.rows():
         groups[key][half] += 1
     (rule,) = pumice.clean(frame, engine=engine).dependencies
-    assert (rule.determinant, rule.dependent) == ("key", "half")
+    assert str(rule.rule) == "key -> half"
     assert rule.violations == sum(group.total() - max(group.values()) for group in groups.values())
 
 

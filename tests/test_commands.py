@@ -44,9 +44,13 @@ def test_every_command_has_a_summary_and_json(command, orders):
     assert Path("back.csv").read_bytes() == orders.read_bytes()
 
 
-@pytest.mark.parametrize(("name", "definition"), get_command(app).commands.items())
+COMMANDS = dict(get_command(app).commands)
+COMMANDS |= {f"rules {name}": definition for name, definition in COMMANDS.pop("rules").commands.items()}
+
+
+@pytest.mark.parametrize(("name", "definition"), COMMANDS.items())
 def test_help_has_examples_and_the_manual_has_every_option(command, name, definition):
-    assert f"pumice {name} " in command(name, "--help").stdout.partition("Examples:")[2]
+    assert f"pumice {name} " in command(*name.split(), "--help").stdout.partition("Examples:")[2]
     manual = (Path(__file__).parent.parent / "docs" / "commands.md").read_text(encoding="utf-8")
     options = [option for parameter in definition.params for option in parameter.opts if option.startswith("--")]
     assert [word for word in [f"pumice {name}", *options] if word not in manual] == []

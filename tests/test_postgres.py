@@ -1,6 +1,7 @@
 """Against a real server, which PUMICE_TEST_POSTGRES names. .ci/run starts one."""
 
 import os
+import random
 import secrets
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -9,6 +10,7 @@ from pathlib import Path
 import polars as pl
 import psycopg
 import pytest
+from rule_oracles import random_rule, random_table
 
 import pumice
 from pumice import InputError, Recipe
@@ -139,3 +141,55 @@ def test_no_message_has_the_password(url, command, wrong):
     for spelling in url, url.replace("postgresql", "postgress"):
         done = command("profile", spelling.replace(f":{password}@", f":{wrong}@"), "--table", "t")
         assert (done.exit_code, "secret" in done.output) == (2, False)
+
+
+@pytest.mark.parametrize("kind", ["int", "text", "numeric(5,0)"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_check_in_the_database_agrees_with_the_local_one(url, sql, seed, kind):
+    rng = random.Random(seed)
+    table = random_table(rng, 40, 4)
+    sql(f"CREATE TABLE t (id int PRIMARY KEY, {', '.join(f'{name} {kind}' for name in table.columns)})")
+    pumice.convert(table.with_row_index("id", 1).reverse(), url, to_table="t", append=True)
+    rules = [random_rule(rng, table.columns) for _ in range(30)]
+    local = pumice.check(table, rules).violations.select("line", "row", "conflicts", "conflicts_with")
+    for number, rule in enumerate(rules, 1):  # alone, so that no other rule brings its rows out
+        inside = pumice.check(url, [rule], table="t").violations
+        assert inside.select(local.columns[1:]).equals(local.filter(line=number).drop("line")), rule
+        assert inside["id"].equals(inside["row"])
+    if kind != "text":
+        printed = [sql(f"SELECT * FROM ({part.rstrip(';')}) q") for part in pumice.rules_sql(rules).parts]
+        assert {(row[0], row[-5]) for rows in printed for row in rows} == set(local.select("line", "row").rows())
+
+
+def test_values_and_names_in_a_check_stay_data(url, sql):
+    sql("""CREATE TABLE "o'; --" ("a ""b"" %s" text, price text, day text, x float8, at timestamptz, ok bool,
+           doc jsonb);
+           INSERT INTO "o'; --" VALUES (E'it''s \\\\', '1.234,50 €', '31/01/2024', 1, now(), true, '{"k": 1}'),
+           ('é', '9,00 €', '01/03/2024', 'NaN', now(), false, '{"k": 1}'),
+           ('', '12,00 €', '28/02/2024', 2.5, NULL, NULL, NULL);
+           CREATE TABLE known (x float8); INSERT INTO known VALUES (1)""")
+    wanted = {
+        '`a "b" %s` in ("it\'s \\")': [2],
+        '`a "b" %s` matches "\\w"': [1],
+        'required `a "b" %s`': [3],
+        "price < 1000": [1],
+        'day < "2024-02-15"': [2, 3],
+        "never a.price > b.price and a.day < b.day": [1, 2, 3],
+        'never a.x = "1"': [1],
+        "x > 2": [1, 2],
+        'ok = "true" -> x = 2': [1],
+        'x in table "known"': [2, 3],
+        "newest at within 1 hour": [],
+        "unique doc.k": [1, 2],
+    }
+    for rule, rows in wanted.items():
+        result = pumice.check(url, [rule], table="o'; --")
+        assert (result.violations["row"].to_list(), result.passed) == (rows, not rows), rule
+
+
+def test_a_file_is_loaded_only_if_it_passes(url, sql, save):
+    source = save("id\n1\n1\n")
+    assert not pumice.check(source, ["unique id"], database=url, to_table="t").passed
+    assert sql("SELECT to_regclass('t')") == [(None,)]
+    assert pumice.check(source, ["required id"], database=url, to_table="t").passed
+    assert sql("SELECT count(*) FROM t") == [(2,)]

@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pumice.engines.local import LocalEngine as LocalEngine
     from pumice.jobs.apply import apply as apply
+    from pumice.jobs.associations import associations as associations
+    from pumice.jobs.check import check as check
     from pumice.jobs.clean import clean as clean
     from pumice.jobs.convert import convert as convert
+    from pumice.jobs.discover import discover as discover
     from pumice.jobs.profile import profile as profile
     from pumice.jobs.restore import restore as restore
+    from pumice.jobs.rules import rules_consistent as rules_consistent
+    from pumice.jobs.rules import rules_implies as rules_implies
+    from pumice.jobs.rules import rules_minimize as rules_minimize
+    from pumice.jobs.rules import rules_sql as rules_sql
     from pumice.model.errors import InputError as InputError
     from pumice.model.errors import PumiceError as PumiceError
     from pumice.model.findings import Findings as Findings
@@ -22,6 +29,8 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `pumice --help` does not wait for Polars.
 _HOMES = {
     **{job: f"jobs.{job}" for job in ("apply", "clean", "convert", "profile", "restore")},
+    **{job: f"jobs.{job}" for job in ("associations", "check", "discover")},
+    **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
     "Findings": "model.findings",
     "InputError": "model.errors",
     "LocalEngine": "engines.local",

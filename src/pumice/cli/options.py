@@ -16,6 +16,8 @@ Output = Annotated[
     typer.Option("--output", "-o", metavar="FILE", help="Its extension picks the format. Or - or a postgresql:// URL."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
+Columns = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Only these columns, separated by commas.")]
 NoValues = Annotated[bool, typer.Option("--no-values", help="Leave the data's values out of the HTML page.")]
 ToTable = Annotated[
     str | None, typer.Option(metavar="NAME", help="Write the table into PostgreSQL, in one transaction.")

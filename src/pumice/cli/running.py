@@ -17,28 +17,33 @@ _PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
 
 
 @contextmanager
-def job(context: typer.Context) -> Iterator[Callable[..., None]]:
+def job(context: typer.Context, reads_table: bool = True) -> Iterator[Callable[..., None]]:
     """Gives a function that calls a job with the command's reading options, and shows its result."""
     from pumice.cli import summaries
+    from pumice.cli.terminal import printable
     from pumice.model.layout import ReadOptions
 
     def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
         reading = {name: value for name, value in context.params.items() if name in ReadOptions.model_fields}
-        piped = str(context.params["output"]).partition(".")[0] == "-" and function.__name__ not in ("clean", "profile")
+        outputs = (str(context.params.get(name)).partition(".")[0] for name in ("output", "passing", "failing"))
+        piped = "-" in outputs and function.__name__ not in ("clean", "profile")
         if piped and context.params["json"]:
             raise pumice.InputError("-o - and --json both want standard output. Give one of them.")
         with _progress_bar(not context.params["json"] and sys.stderr.isatty()) as progress:
-            result = function(*arguments, engine=pumice.LocalEngine(progress=progress), **options, **reading)
+            options |= {"engine": pumice.LocalEngine(progress=progress), **reading} if reads_table else {}
+            result = function(*arguments, **options)
         if context.params["json"]:
             print(json.dumps(result.to_dict(), indent=2))
         else:
             with redirect_stdout(sys.stderr if piped else sys.stdout):
                 summaries.show(function.__name__, result)
+        if not getattr(result, "passed", True):
+            raise typer.Exit(1)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
     try:
         yield call
-    except (BrokenPipeError, SystemExit):  # Rich exits when the reader of a pipe has gone
+    except (BrokenPipeError, SystemExit, typer.Exit):  # Rich exits when the reader of a pipe has gone
         raise
     except pumice.PumiceError as error:
         message, status = str(error), error.exit_status
@@ -55,7 +60,7 @@ def job(context: typer.Context) -> Iterator[Callable[..., None]]:
         message, status = f"A fault in Pumice ({cause}). For a bug report, run again with PUMICE_TRACEBACK=1.", 3
     else:
         return
-    print(f"pumice: {summaries.printable(message)}", file=sys.stderr)
+    print(f"pumice: {printable(message)}", file=sys.stderr)
     raise typer.Exit(status)
 
 
@@ -64,7 +69,7 @@ def _progress_bar(wanted: bool) -> Iterator[Callable[[str, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    from pumice.cli.summaries import printable
+    from pumice.cli.terminal import printable
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

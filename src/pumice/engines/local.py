@@ -51,6 +51,10 @@ class LocalEngine:
         """Work out a frame that will be read many times, if the table is one that fits in memory."""
         return frame if self._files else frame.collect(engine="in-memory").lazy()
 
+    def keep(self, rows: pl.DataFrame) -> pl.LazyFrame:
+        """Hold a partition's result for later: on disk, if the table is."""
+        return self._spill(rows) if self._files else rows.lazy()
+
     def partitions(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
         """The rows in order, in one partition or more."""
         if not self._files:
@@ -88,7 +92,7 @@ class LocalEngine:
         for partition in self.partitions(frame):
             keyed = partition.with_columns((pl.struct(map(column, by)).hash() % count).alias(ROW + "bucket"))
             for (bucket,), rows in keyed.partition_by(ROW + "bucket", as_dict=True, include_key=False).items():
-                buckets.setdefault(bucket, []).append(self._spill(rows) if self._files else rows.lazy())
+                buckets.setdefault(bucket, []).append(self.keep(rows))
         return self.sort(pl.concat(function(pl.concat(parts).collect()) for parts in buckets.values()), ROW)
 
     def join(self, frame: pl.LazyFrame, small: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:

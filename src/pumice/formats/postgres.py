@@ -72,8 +72,10 @@ def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
             url, client_encoding="utf8", connect_timeout=settings.get("connect_timeout", 20)
         ) as connection:
             connection.read_only = read_only
+            if read_only:  # every query sees the same rows
+                connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
             connection.execute("SET LOCAL DateStyle = ISO; SET LOCAL TimeZone = UTC; SET LOCAL bytea_output = hex")
-            connection.execute("SET LOCAL extra_float_digits = 3")
+            connection.execute("SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on")
             yield connection
     except psycopg.Error as error:
         cause = error.diag.message_primary or str(error).strip().splitlines()[0]
@@ -82,14 +84,18 @@ def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
         raise kind(f"PostgreSQL says: {cause.rstrip('.')}.{unchanged}") from None
 
 
-def _quoted(name: str) -> str:
+def quoted_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def table_parts(given: str) -> list[str]:
+    return [quoted.replace('""', '"') or plain for quoted, plain in re.findall(r'"((?:[^"]|"")+)"|([^.]+)', given)]
 
 
 def _table_name(connection: "Connection[Any]", given: str) -> str:
     """A name as SQL needs it. `Orders` is that very table if there is one, and else `orders`, as in SQL."""
-    parts = [quoted.replace('""', '"') or plain for quoted, plain in re.findall(r'"((?:[^"]|"")+)"|([^.]+)', given)]
-    exact, folded = (".".join(_quoted(spelling(part)) for part in parts) for spelling in (str, str.lower))
+    parts = table_parts(given)
+    exact, folded = (".".join(quoted_name(spelling(part)) for part in parts) for spelling in (str, str.lower))
     if '"' in given or _one(connection, "SELECT to_regclass(%s)", exact):
         return exact
     return folded if re.fullmatch(r"[\w.]+", given, re.ASCII) else exact
@@ -99,16 +105,17 @@ def _one(connection: "Connection[Any]", query: str, *values: object) -> Any:
     return connection.execute(query, values).fetchall()[0][0]
 
 
-def database_source(url: str, options: ReadOptions) -> Source:
-    if (options.table is None) == (options.query is None):
-        raise InputError("With a PostgreSQL URL, give either --table NAME or --query 'SELECT ...'.")
-    scratch = Scratch()
-    key: tuple[str, ...] = ()
-    with _transaction(url, read_only=True) as connection:
+class Selection:
+    """The rows of a table or a query, as one transaction sees them."""
+
+    def __init__(self, connection: "Connection[Any]", options: ReadOptions) -> None:
+        self._connection, self._scratch = connection, Scratch()
+        self._key: tuple[str, ...] = ()
+        self._name = re.sub(r"[^\w.-]+", "_", options.table or "query").strip("_.") + ".parquet"
         if options.table is not None:
-            table = _table_name(connection, options.table)
-            key = tuple(name for (name,) in connection.execute(_PRIMARY_KEY, [table]))
-            rows = f"SELECT * FROM {table}" + (f" ORDER BY {', '.join(map(_quoted, key))}" if key else "")
+            table = self.table_name(options.table)
+            self._key = tuple(name for (name,) in connection.execute(_PRIMARY_KEY, [table]))
+            rows = f"SELECT * FROM {table}" + f" ORDER BY {', '.join(map(quoted_name, self._key))}" * bool(self._key)
         else:
             rows = str(options.query).strip().rstrip(";")
         # Asking for binary results makes the server take one statement and no more.
@@ -116,33 +123,82 @@ def database_source(url: str, options: ReadOptions) -> Source:
         assert described is not None
         fields = range(described.nfields)
         names = column_names([[(described.fname(at) or b"").decode() for at in fields]], len(fields))
-        kinds = [
-            _one(connection, "SELECT format_type(%s, %s)", described.ftype(at), described.fmod(at)) for at in fields
-        ]
-        chosen = ", ".join(f"c{at}" + "::json" * kind.endswith("hstore") for at, kind in enumerate(kinds))
-        numbered = ", ".join(f"c{at}" for at in fields)
-        copy = f"COPY (SELECT {chosen} FROM ({rows}\n) q ({numbered})) TO STDOUT (FORMAT csv, HEADER)"
-        with scratch.file() as (text, file), connection.cursor().copy(copy) as stream:
+        self.declared: dict[str, str] = {
+            name: _one(connection, "SELECT format_type(%s, %s)", described.ftype(at), described.fmod(at))
+            for at, name in enumerate(names)
+        }
+        self.dtypes = {name: _dtype(kind) for name, kind in self.declared.items()}
+        self._rows = f"({rows}\n) q ({', '.join(f'c{at}' for at in fields)})"
+        self.relation = f"({rows}\n) q ({', '.join(map(quoted_name, names))})"
+
+    def table_name(self, given: str) -> str:
+        return _table_name(self._connection, given)
+
+    @property
+    def has_documents(self) -> bool:
+        return any(kind.endswith(KEYED) for kind in self.declared.values())
+
+    @property
+    def plain_columns(self) -> set[str]:
+        return {name for name, kind in self.declared.items() if not kind.endswith(KEYED)}
+
+    def other(self, table: str) -> "Selection":
+        return Selection(self._connection, ReadOptions(table=table))
+
+    def _copied(self, query: str) -> Path:
+        copy = f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)"
+        with self._scratch.file() as (text, file), self._connection.cursor().copy(copy) as stream:
             file.writelines(stream)
-        touched = frozenset(identity for (identity,) in connection.execute(_TOUCHED))
-    declared = dict(zip(names, kinds, strict=True))
-    file_name = re.sub(r"[^\w.-]+", "_", options.table or "query").strip("_.") + ".parquet"
-    stored = _as_parquet(_typed_frame(text, declared), scratch)
-    text.unlink()
-    origin = DatabaseTable(key, declared, touched)
-    if keyed := [name for name, kind in declared.items() if kind.endswith(KEYED)]:
-        flat, keys = flattened(pl.scan_parquet(stored, glob=False), keyed, scratch)
-        origin = DatabaseTable(tuple(name for name in key if name not in keyed), declared, touched, stored, keys)
-        stored = _as_parquet(flat, scratch)
-    return Source(file_name, stored, scratch=scratch, database=origin)
+        return text
+
+    def column(self, query: str) -> pl.Series:
+        """The one column of a query, as text."""
+        return pl.read_csv(self._copied(query), infer_schema=False, glob=False).to_series().alias("value")
+
+    def source(self, numbers: pl.Series | None = None) -> Source:
+        """All the rows, or those with these numbers."""
+        declared, scratch, rows = self.declared, self._scratch, self._rows
+        chosen = ", ".join(f"c{at}" + "::json" * kind.endswith("hstore") for at, kind in enumerate(declared.values()))
+        if numbers is not None:
+            wanted = f"SELECT unnest('{{{numbers.cast(pl.String).str.join(',').item()}}}'::bigint[])"
+            rows = f"(SELECT row_number() OVER () n, * FROM {rows}) q WHERE n IN ({wanted}) ORDER BY n"
+        text = self._copied(f"SELECT {chosen} FROM {rows}")
+        touched = frozenset(identity for (identity,) in self._connection.execute(_TOUCHED))
+        stored = _as_parquet(_typed_frame(text, declared), scratch)
+        text.unlink()
+        origin = DatabaseTable(self._key, declared, touched)
+        if keyed := [name for name, kind in declared.items() if kind.endswith(KEYED)]:
+            flat, keys = flattened(pl.scan_parquet(stored, glob=False), keyed, scratch)
+            origin = DatabaseTable(tuple(n for n in self._key if n not in keyed), declared, touched, stored, keys)
+            stored = _as_parquet(flat, scratch)
+        return Source(self._name, stored, scratch=scratch, database=origin)
+
+
+@contextmanager
+def selection(url: str, options: ReadOptions) -> Iterator[Selection]:
+    if (options.table is None) == (options.query is None):
+        raise InputError("With a PostgreSQL URL, give either --table NAME or --query 'SELECT ...'.")
+    with _transaction(url, read_only=True) as connection:
+        # Without these, two scans of a table that has no key may give its rows in two orders.
+        connection.execute("SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0")
+        yield Selection(connection, options)
+
+
+def database_source(url: str, options: ReadOptions) -> Source:
+    with selection(url, options) as rows:
+        return rows.source()
+
+
+def _dtype(kind: str) -> pl.DataType:
+    digits = re.fullmatch(r"numeric\((\d+),(\d+)\)", kind)
+    if digits and int(digits[2]) <= int(digits[1]) <= 38:
+        return pl.Decimal(int(digits[1]), int(digits[2]))
+    return _TYPES.get(re.sub(r"\(\d\)", "", kind), pl.String())
 
 
 def _typed(text: pl.Expr, kind: str) -> pl.Expr:
     """The values of a column as PostgreSQL printed them; null where Polars has no such value."""
-    digits = re.fullmatch(r"numeric\((\d+),(\d+)\)", kind)
-    if digits and int(digits[2]) <= int(digits[1]) <= 38:
-        return text.cast(pl.Decimal(int(digits[1]), int(digits[2])), strict=False)
-    dtype = _TYPES.get(re.sub(r"\(\d\)", "", kind), pl.String())
+    dtype = _dtype(kind)
     if isinstance(dtype, pl.Datetime):
         moments = text.str.strip_suffix("+00").str.to_datetime("%F %T%.f", time_unit="us", strict=False)
         return moments.dt.replace_time_zone(dtype.time_zone)
@@ -221,12 +277,12 @@ def write_database(
             targets = {n: target for n, target in targets.items() if not present.get(target)}
         else:
             known = {n: kind for n, kind in origin.types.items() if _one(connection, "SELECT to_regtype(%s)", kind)}
-            columns = ", ".join(f"{_quoted(n)} {known.get(n) or _declaration(dtype)}" for n, dtype in types.items())
+            columns = ", ".join(f"{quoted_name(n)} {known.get(n) or _declaration(dtype)}" for n, dtype in types.items())
             connection.execute(f"CREATE TABLE {table} ({columns})")
             targets = {n: n for n in types}
         texts = [_for_copy(column(n), types[n]).alias(n) for n in targets]
         with connection.cursor().copy(
-            f"COPY {table} ({', '.join(map(_quoted, targets.values()))}) FROM STDIN (FORMAT csv)"
+            f"COPY {table} ({', '.join(map(quoted_name, targets.values()))}) FROM STDIN (FORMAT csv)"
         ) as stream:
             for block in blocks:
                 # In quotes, an empty string is not null, and \. does not end the data.

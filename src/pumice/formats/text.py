@@ -117,3 +117,11 @@ class Text:
                 f"The input's encoding, {self.encoding}, has no {error.object[error.start]!r}, which a step writes. "
                 "Save the input as UTF-8 first, with pumice convert."
             ) from error
+
+
+def whole_text(source: Source) -> str:
+    """A small file that a person wrote."""
+    if not (encoding := guess_encoding(source)):
+        raise InputError(f"{source.name} is not a text file. Save it as plain text.")
+    text = Text(source, encoding)
+    return "".join([text.start, *text.rest()]).removeprefix("\ufeff")

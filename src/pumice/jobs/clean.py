@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Unpack, get_args
 
@@ -13,24 +13,26 @@ import polars as pl
 from pumice import __version__
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import own_suffix, write_patched
-from pumice.jobs.inputs import Input, Reading, load, local_path, source_of
+from pumice.jobs.inputs import Input, Reading, load, local_path, named_columns, source_of
 from pumice.jobs.outputs import DatabaseTarget, changes_of, write_copies
+from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.model.errors import InputError
 from pumice.model.findings import Findings
 from pumice.model.layout import ReadOptions
 from pumice.model.recipe import Origin, Recipe
 from pumice.model.source import Source
-from pumice.model.table import ROW, Table, require_columns
+from pumice.model.table import ROW, Table
 from pumice.profiling.table import TableProfile, profile_table
 from pumice.repair.findings import as_findings, judge_cells
 from pumice.repair.generalise import repair
+from pumice.repair.given_rules import breaches, with_given
 from pumice.repair.scene import Scene, TidyView
 from pumice.repair.weighing import Accept, Policy
 from pumice.report.page import Run, notebook_frame, render_page
-from pumice.rules.dependencies import Dependency, discover_dependencies
+from pumice.rules.discovery.dependencies import Dependency, discover_dependencies
 from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
-from pumice.store.findings_file import write_findings
+from pumice.store.for_people import write_for_people
 
 
 def clean(
@@ -38,6 +40,7 @@ def clean(
     output: str | os.PathLike[str] | None = None,
     *,
     accept: Accept = "safe",
+    rules: Rules | None = None,
     protect: str | Sequence[str] = (),
     key: str | Sequence[str] = (),
     log: bool | None = None,
@@ -60,23 +63,28 @@ def clean(
         raise InputError(f"accept is {accept!r}. Give 'safe', 'all' or 'none'.")
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
     target = DatabaseTarget.of(data if isinstance(data, list | tuple) else [data], to_table, append, replace)
+    rule_file = RuleFile("") if rules is None else RuleFile.of(rules)
     source = source_of(data, options)
     if output is not None:
         run_folder.files_to_replace(local_path(output), source, force)  # refuse before the work, not after
     table = load(engine, source, options)
-    protect, key = _columns(protect, table, "--protect"), _columns(key or source.database.key, table, "--key")
+    protect, key = named_columns(protect, table, "--protect"), named_columns(key or source.database.key, table, "--key")
+    given = rule_file.rules(table.columns)
     if highlight and table.layout.format != "excel":
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
     profile = profile_table(engine, table)
     view = TidyView.of(engine, table, profile)
-    dependencies = discover_dependencies(engine, view.frame, view.sample)
-    scene = Scene(engine, profile, view, dependencies)
+    dependencies = with_given(engine, view, discover_dependencies(engine, view.frame, view.sample), given)
+    broken = list(breaches(engine, table, given, partial(rule_file.table, engine)))
+    scene = Scene(engine, profile, view, dependencies, given, broken)
     policy = Policy(accept, {*protect, *key}, profile.log_signs is not None if log is None else log)
     verdicts = judge_cells(scene, table, policy)
     steps, repaired = repair(engine, table, verdicts)
 
     notes = [*table.layout.notes, *profile.notes]
+    if any(rule.kind in ("size", "freshness") for rule in given):
+        notes.append("Rules on the whole table point at no cell, so only check tests them.")
     if policy.is_log and log is None and accept == "safe":
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
     recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
@@ -86,16 +94,6 @@ def clean(
         target.write(engine, repaired)
         notes.append(f"The cleaned rows are also in table {target.table}.")
     return result if output is None else result.save(output, force=force)
-
-
-def _columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
-    """Names from a list or from text with commas between them. A comma that is part of a name is known for that."""
-    entries = [given] if isinstance(given, str) else given
-    names = [
-        name for entry in entries for name in ([entry] if entry in table.types else map(str.strip, entry.split(",")))
-    ]
-    require_columns(names, table.columns, option)
-    return list(dict.fromkeys(names))
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +145,7 @@ class Cleaned:
             recipe = self.recipe.giving(self._write_table(draft / manifest.output))
             self.engine.progress("Writing", 0.6)
             with new_file(draft / run_folder.FINDINGS) as file:
-                write_findings(self.findings, file)
+                write_for_people(self.findings.frame, file)
             for name, text in (
                 (run_folder.RECIPE, recipe.to_yaml()),
                 (run_folder.REPORT, self.report()),

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypedDict
 
@@ -17,7 +18,7 @@ from pumice.formats.several import gather_files
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
-from pumice.model.table import Table
+from pumice.model.table import Table, require_columns
 
 
 class ArrowStream(Protocol):
@@ -71,3 +72,22 @@ def source_of(data: Input, options: ReadOptions) -> Source:
 
 def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:
     return engine.load(open_reader(source, options))
+
+
+def named_columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
+    """Names from a list or from text with commas between them. A comma that is part of a name is known for that."""
+    entries = [given] if isinstance(given, str) else given
+    names = [
+        name for entry in entries for name in ([entry] if entry in table.types else map(str.strip, entry.split(",")))
+    ]
+    require_columns(names, table.columns, option)
+    return list(dict.fromkeys(names))
+
+
+def share_of(given: float | str, option: str) -> float:
+    """A share from 0 to 1, given as 0.05 or as 5%."""
+    text = str(given).strip()
+    with suppress(ValueError):
+        if 0 <= (share := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) <= 1:
+            return share
+    raise InputError(f"{option} is {given}. Give a share from 0 to 1, or a percentage such as 5%.")

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -17,14 +18,16 @@ from pumice.formats.catalog import becomes_xlsx, is_own_format, write_afresh, wr
 from pumice.formats.documents import made_whole
 from pumice.formats.postgres import Mode, is_url, write_database
 from pumice.jobs.inputs import Input, Location, local_path
-from pumice.model.compression import split_compression
+from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
-from pumice.model.table import ROW, Table
+from pumice.model.table import ROW, Table, column
 from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
+from pumice.store.for_people import write_for_people
 from pumice.store.run_folder import check_output_file
+from pumice.values.cells import as_text
 
 
 def mode_like(source: Source) -> int:
@@ -88,6 +91,10 @@ class Destination:
         if self.path:
             check_output_file(self.path, *source.paths, *others)
 
+    def check_new(self, force: bool, reason: str) -> None:
+        if self.path and self.path.is_file() and not force:
+            raise InputError(f"{self.path} exists. {reason}, so give -o another name, or replace it with --force.")
+
     @contextmanager
     def file(self, source: Source) -> Iterator[BinaryIO]:
         """Nothing arrives unless the block ends well and the source has not changed meanwhile."""
@@ -120,6 +127,22 @@ class Destination:
         else:
             with self.file(layout.source) as file:
                 write_patched(layout, changes_of(engine, table, changed), file, split_compression(self.name)[1])
+
+    def write_report(self, blocks: Iterator[pl.DataFrame], source: Source, joint: str = " ") -> None:
+        """Write a table that is made for a person. Where the format has no lists, `joint` parts their items."""
+        name, compression = split_compression(self.name)
+        suffix, first = Path(name).suffix.lower(), next(blocks)
+        lists = [name for name in ("items", "antecedent", "conflicts_with") if first.schema.get(name) == pl.List]
+        flat = [pl.col(name).cast(pl.List(pl.String)).list.join(joint).replace("", None) for name in lists]
+        flat = flat if suffix in (".csv", ".tsv", ".xlsx") else []
+        blocks, types = (block.with_columns(flat) for block in chain([first], blocks)), first.with_columns(flat).schema
+        with self.file(source) as file:
+            if suffix not in (".csv", ".tsv"):
+                return write_afresh(blocks, dict(types), self.name, file)
+            texts = [as_text(column(n), dtype).alias(n) for n, dtype in types.items() if not dtype.is_numeric()]
+            with packing(file, compression) as packed:
+                for at, block in enumerate(blocks):
+                    write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
 
 
 def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:

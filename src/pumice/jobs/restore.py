@@ -51,10 +51,7 @@ def restore(
     assert destination is not None
     if path := destination.path:
         check_output_file(path)
-        if path.is_file() and not force:
-            raise InputError(
-                f"{path} exists, and may be newer than the run. Give -o another name, or replace it with --force."
-            )
+        destination.check_new(force, "It may be newer than the run")
     result = Restored(destination, run.manifest.input, run.manifest.input_sha256, step)
     if step is not None:
         return replace(result, notes=_after_step(engine or LocalEngine(), run, step, destination))

@@ -21,7 +21,7 @@ SCHEMA = pl.Schema(
         "suggestion_confidence": pl.Float64,
         "damage": pl.Boolean,  # the cell is damaged, not just rare: it may change by default
         "surface": pl.Boolean,  # about how the value is stored, so any claim about the value itself comes first
-        "witness": pl.String,  # the column whose value speaks for the suggestion
+        "witness": pl.String,  # the columns whose values speak for the suggestion, with JOINT between them
     }
 )
 

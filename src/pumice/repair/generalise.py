@@ -13,6 +13,7 @@ from pumice.engines.local import LocalEngine
 from pumice.model.progress import tracked
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, column
+from pumice.rules.discovery.dependencies import JOINT
 from pumice.steps import EditCells, FixEncoding, Replace, ReplaceWhere, Trim
 from pumice.steps.edit import row_names
 from pumice.values.cells import as_text
@@ -41,8 +42,9 @@ class _ColumnRepairs:
     def steps(self) -> Iterator[Step]:
         # The narrow steps go first: a cell with a typo and a stray space must not meet the trim.
         for witness in self.left["witness"].drop_nulls().unique().sort():
-            if (entries := self._exact_entries(witness == _WITNESS, witness)).height:
-                yield ReplaceWhere(column=self.name, where=witness, changes=entries.rows())
+            where = witness.split(JOINT)
+            if (entries := self._exact_entries(witness == _WITNESS, where)).height:
+                yield ReplaceWhere(column=self.name, where=where if where[1:] else witness, changes=entries.rows())
         yield from self._replacements(~pl.col("kind").is_in(["encoding", "whitespace"]))
         for kind, step in (
             ("encoding", FixEncoding(column=self.name)),
@@ -60,12 +62,12 @@ class _ColumnRepairs:
 
     def _replacements(self, chosen: pl.Expr) -> Iterator[Step]:
         # What another column spoke for may be right in other rows next month, so it is never replaced everywhere.
-        if (entries := self._exact_entries(chosen & _WITNESS.is_null(), None)).height:
+        if (entries := self._exact_entries(chosen & _WITNESS.is_null(), [])).height:
             yield Replace(column=self.name, values=dict(entries.rows()))
 
-    def _exact_entries(self, chosen: pl.Expr, where: str | None) -> pl.DataFrame:
+    def _exact_entries(self, chosen: pl.Expr, where: list[str]) -> pl.DataFrame:
         """The (key,) old and new values for which every matching cell has that very repair. Those leave `left`."""
-        keys = {"value": self.name} if where is None else {"key": where, "value": self.name}
+        keys = {**{f"key{at}": name for at, name in enumerate(where)}, "value": self.name}
         wanted = self.left.filter(chosen)
         if wanted.is_empty():
             return wanted

@@ -13,7 +13,9 @@ from pumice.engines.local import LocalEngine
 from pumice.model.table import ROW, Table, column
 from pumice.profiling.columns import ColumnProfile
 from pumice.profiling.table import TableProfile
-from pumice.rules.dependencies import Dependency
+from pumice.rules.discovery.dependencies import Dependency
+from pumice.rules.language import Rule
+from pumice.rules.predicates import Predicate
 from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
 from pumice.values.shapes import shape_of
@@ -76,11 +78,23 @@ class TidyView:
 
 
 @dataclass(frozen=True)
+class Breach:
+    """The rows to blame for one part of a rule of the user's."""
+
+    rule: Rule
+    columns: tuple[str, ...]  # the suspects
+    rows: pl.DataFrame
+    last_predicate: Predicate | None
+
+
+@dataclass(frozen=True)
 class Scene:
     engine: LocalEngine
     profile: TableProfile
     view: TidyView
     dependencies: list[Dependency]
+    rules: list[Rule]  # the user's
+    breaches: list[Breach]
 
     def cells(self, name: str, claims: pl.DataFrame, tidied: bool = True) -> pl.DataFrame:
         """Turn claims about a column's distinct values into claims about the rows that hold them."""

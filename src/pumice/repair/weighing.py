@@ -8,6 +8,7 @@ import polars as pl
 
 from pumice.formats.catalog import storable
 from pumice.model.table import ROW, Table
+from pumice.rules.discovery.dependencies import JOINT
 from pumice.values.cells import from_text
 
 Accept = Literal["safe", "all", "none"]
@@ -52,18 +53,20 @@ def cross_examine(claims: pl.DataFrame, weighed: Mapping[str, pl.DataFrame], nam
     more support is the suspect; with equal support, each is as likely right as wrong.
     """
     accused = [
-        weighed[witness]
+        weighed[part]
         .filter(pl.col("support") > 0)
         .select(ROW, witness=pl.lit(witness), guilt="confidence", against="support", mutual=pl.col("witness") == name)
         for witness in claims["witness"].drop_nulls().unique()
-        if witness in weighed
+        for part in witness.split(JOINT)
+        if part in weighed
     ]
     if not accused:
         return claims
     mutual, lead = pl.col("mutual").fill_null(False), pl.col("support").cast(pl.Int64) - pl.col("against")
     stands = pl.col("damage") | pl.col("guilt").is_null() | (mutual & (lead > 0))
     trust = pl.when(stands).then(1.0).when(mutual & (lead == 0)).then(0.5).otherwise(1 - pl.col("guilt"))
-    examined = claims.join(pl.concat(accused), [ROW, "witness"], "left", maintain_order="left")
+    likeliest = pl.concat(accused).sort("guilt", maintain_order=True).unique([ROW, "witness"], keep="last")
+    examined = claims.join(likeliest, [ROW, "witness"], "left", maintain_order="left")
     examined = examined.filter(trust >= 0.5).with_columns(pl.col("confidence", "suggestion_confidence") * trust)
     return examined.select(claims.columns)
 

@@ -16,7 +16,7 @@ from pumice.model.step import Step
 from pumice.profiling.table import TableProfile
 from pumice.report import words
 from pumice.report.marks import difference, visible
-from pumice.rules.dependencies import Dependency
+from pumice.rules.discovery.dependencies import Dependency
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 KINDS = {
     "dependency": "Contradicts a rule",
+    "rule": "Breaks a given rule",
     "spelling": "Minority spelling",
     "format": "Minority format",
     "whitespace": "Stray white space",

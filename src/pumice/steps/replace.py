@@ -26,21 +26,29 @@ class Replace(ColumnStep):
 
 class ReplaceWhere(ColumnStep):
     name = "replace_where"
-    where: str
-    changes: list[tuple[str, str, str]]  # the value in `where`, old, new
+    where: str | list[str]
+    changes: list[tuple[str, ...]]  # the values in `where`, old, new
 
     @model_validator(mode="after")
     def _one_change_each(self) -> Self:
-        require_distinct(change[:2] for change in self.changes)
+        if any(len(change) != len(self._keys) + 2 for change in self.changes):
+            raise ValueError("each change needs a value for each column of where, then the old and the new value")
+        require_distinct(change[:-1] for change in self.changes)
         return self
 
     @property
+    def _keys(self) -> list[str]:
+        return [self.where] if isinstance(self.where, str) else self.where
+
+    @property
     def reads(self) -> tuple[str, ...]:
-        return self.column, self.where
+        return self.column, *self._keys
 
     def describe(self) -> str:
-        return f"In {self.column}, replace {counted(len(self.changes), 'value')} in the rows with a given {self.where}."
+        count, given = counted(len(self.changes), "value"), " and ".join(self._keys)
+        return f"In {self.column}, replace {count} in the rows with a given {given}."
 
     def apply(self, table: Table) -> Table:
-        entries = pl.DataFrame(self.changes, dict.fromkeys([_KEY, OLD, NEW], pl.String), orient="row")
-        return self.looked_up(table, {_KEY: self.text(table, self.where), OLD: self.text(table)}, entries)
+        keys = {f"{_KEY}{at}": self.text(table, name) for at, name in enumerate(self._keys)} | {OLD: self.text(table)}
+        entries = pl.DataFrame(self.changes, dict.fromkeys([*keys, NEW], pl.String), orient="row")
+        return self.looked_up(table, keys, entries)

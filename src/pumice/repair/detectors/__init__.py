@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pumice.repair.detectors.broken_rules import broken_rules, within_lists
 from pumice.repair.detectors.contradictions import contradictions
 from pumice.repair.detectors.formats import minority_formats, misfits
 from pumice.repair.detectors.spellings import minority_spellings
@@ -14,6 +15,7 @@ DETECTORS: tuple[Detector, ...] = (
     stray_spaces,
     disguised_blanks,
     contradictions,
+    broken_rules,
     minority_spellings,
     minority_formats,
     misfits,
@@ -22,4 +24,5 @@ DETECTORS: tuple[Detector, ...] = (
 
 def detect(scene: Scene, name: str) -> pl.DataFrame:
     """All the evidence about the cells of one column."""
-    return pl.concat([SCHEMA.to_frame(), *(claims for detector in DETECTORS for claims in detector(scene, name))])
+    found = [claims for detector in DETECTORS for claims in detector(scene, name)]
+    return within_lists(scene, name, pl.concat([SCHEMA.to_frame(), *found]))

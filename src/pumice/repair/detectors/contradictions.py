@@ -13,7 +13,7 @@ from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, senten
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene
-from pumice.rules.dependencies import Dependency
+from pumice.rules.discovery.dependencies import JOINT, Dependency, key_of
 from pumice.values.spelling import DIFFERENT
 
 _WORTH_TELLING = 0.45  # just under a half, so that two rows which contradict each other are both told of
@@ -33,9 +33,13 @@ def contradictions(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     exceptions = pl.concat(charge.filter(_VALUE.is_not_null(), ~pl.col("tied"))[ROW] for charge in charges)
     explained = explained_rows(scene, name, exceptions)
     for dependency, charge in zip(dependencies, charges, strict=True):
-        others = backing.filter(pl.col("witness") != dependency.determinant).group_by(ROW).agg(pl.max("backing"))
+        others = backing.filter(pl.col("witness") != _witness(dependency)).group_by(ROW).agg(pl.max("backing"))
         charge = charge.join(others, ROW, "left").with_columns(pl.col("backing").fill_null(0.0))
         yield _verdicts(charge.filter(~explained), dependency)
+
+
+def _witness(dependency: Dependency) -> str:
+    return JOINT.join(dependency.determinants)
 
 
 def _weight(dependency: Dependency, agreeing: pl.Expr) -> pl.Expr:
@@ -77,17 +81,17 @@ def _charged_cells(scene: Scene, dependency: Dependency, established: pl.Series)
 
 
 def _keyed(scene: Scene, dependency: Dependency) -> pl.LazyFrame:
-    return scene.view.frame.select(ROW, key=column(dependency.determinant), value=column(dependency.dependent))
+    return scene.view.frame.select(ROW, key=key_of(dependency.left), value=column(dependency.dependent))
 
 
 def _backing(scene: Scene, dependencies: list[Dependency], suspects: pl.DataFrame) -> pl.DataFrame:
     """For each suspect and `witness`, how strongly the witness's group agrees with the cell as it is."""
-    names = [dependencies[0].dependent, *(found.determinant for found in dependencies)]
+    names = {dependencies[0].dependent, *(name for found in dependencies for name in found.determinants)}
     rows = scene.engine.join(scene.view.frame.select(ROW, *map(column, names)), suspects, [ROW])
     return pl.concat(
-        rows.select(ROW, key=column(found.determinant), value=column(found.dependent))
+        rows.select(ROW, key=key_of(found.left), value=column(found.dependent))
         .join(found.pairs, ["key", "value"])
-        .select(ROW, witness=pl.lit(found.determinant), backing=_weight(found, _COUNT - 1))
+        .select(ROW, witness=pl.lit(_witness(found)), backing=_weight(found, _COUNT - 1))
         for found in dependencies
     )
 
@@ -98,7 +102,9 @@ def _verdicts(cells: pl.DataFrame, dependency: Dependency) -> pl.DataFrame:
     doubt = (1 - against) * chance.fill_null(1.0) / (1 - backing).pow(2)
     confidence = pl.when(tied).then(dependency.strength**2 / 2 * (1 - backing)).otherwise(against / (against + doubt))
     outvoted = (_VOTES >= 2 * _COUNT) & (2 * _VOTES > _SIZE)
-    group = sentence(" rows with ", dependency.determinant, " ", shortened(pl.col("key")))
+    keys = pl.col("key").str.splitn(JOINT, len(dependency.left)).struct
+    parts = [sentence(name, " ", shortened(keys[at])) for at, name in enumerate(dependency.determinants)]
+    group = sentence(" rows with ", pl.concat_str(parts, separator=" and "))
     vote = sentence(
         grouped(_VOTES),
         " of ",
@@ -112,5 +118,5 @@ def _verdicts(cells: pl.DataFrame, dependency: Dependency) -> pl.DataFrame:
         kind=pl.when(_VALUE.is_null()).then(pl.lit("missing")).otherwise(pl.lit("dependency")),
         reason=pl.when(tied).then(stalemate).otherwise(sentence(vote, quoted(pl.col("winner")))),
         damage=chance.is_not_null() & outvoted & (1 - pl.col("confidence") <= SAFE_DOUBT),
-        witness=dependency.determinant,
+        witness=_witness(dependency),
     )

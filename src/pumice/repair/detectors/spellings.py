@@ -126,7 +126,7 @@ def _in_context(scene: Scene, name: str, pairs: pl.DataFrame) -> pl.DataFrame:
     """Add `context`, above 1 where the rest of the row bears a pair out. Drop the values that it shows to be real."""
     signs = [pl.lit(0)]  # 1 for the pair, -1 against it
     for found in scene.dependencies:
-        if found.determinant == name and found.strength >= _TELLING:
+        if found.determinants == (name,) and not found.left[0].value and found.strength >= _TELLING:
             keys, winners = found.groups["key"], found.groups["winner"]
             ours, theirs = (side.replace_strict(keys, winners, default=None) for side in (_VALUE, _SUGGESTION))
             signs.append(2 * (ours == theirs).cast(pl.Int32) - 1)

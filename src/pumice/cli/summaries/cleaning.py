@@ -1,16 +1,9 @@
-"""Each job's result in the terminal: a short summary on standard output, notes on standard error."""
+"""The results of clean, profile, apply, restore and convert."""
 
-import os
-import shlex
-import subprocess
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
+from pumice.cli.terminal import say, short, table, typed
 from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
 from pumice.report.marks import around_change
@@ -28,41 +21,6 @@ _EXAMPLES = 3
 _MOST_STEPS = 20
 
 
-def printable(text: object) -> str:
-    """Text that cannot move the cursor or recolour the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
-
-
-def show(job: str, result: Any) -> None:
-    for note in result.notes:
-        print(f"Note: {printable(note)}", file=sys.stderr)
-    _SUMMARIES[job](result)
-
-
-def _say(*lines: str, style: str = "") -> None:
-    console = Console(soft_wrap=True)
-    for line in lines:
-        console.print(Text(printable(line), style))
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequence[int] = ()) -> None:
-    table = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
-    for at, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if at in numeric else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 160).print(table)
-
-
-def _typed(*words: object) -> str:
-    """A command as the user's shell needs it."""
-    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(word) for word in words])
-
-
-def _short(value: str | None, most: int = 30) -> str:
-    return repr(value if len(value) <= most else value[: most - 1] + "…") if value else "empty"
-
-
 def _size(name: str, rows: int, columns: int, read: str) -> str:
     return f"{name}: {counted(rows, 'row')}, {counted(columns, 'column')} ({read})"
 
@@ -71,21 +29,21 @@ def _cleaned(result: "Cleaned") -> None:
     findings, layout, folder = result.findings, result.table.layout, result.folder
     assert folder is not None
     applied, suggested, flagged = findings.count("applied"), findings.count("suggested"), findings.count("flagged")
-    _say(_size(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
+    say(_size(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
     verdict = f"Repaired {counted(applied, 'cell')}, suggested {suggested:,} more, flagged {flagged:,}."
-    _say(verdict if len(findings) else "Found nothing to repair.", style="bold")
+    say(verdict if len(findings) else "Found nothing to repair.", style="bold")
     if len(findings):
-        _say("")
+        say("")
         kinds = ((KINDS.get(kind, kind), *counts) for kind, *counts in findings.tally("kind").iter_rows())
-        _table(["", "repaired", "suggested", "flagged"], kinds, numeric=(1, 2, 3))
+        table(["", "repaired", "suggested", "flagged"], kinds, numeric=(1, 2, 3))
     if applied:
-        _say("", "For example:")
+        say("", "For example:")
         examples = findings.having("applied").unique("kind", keep="first", maintain_order=True).head(_EXAMPLES)
         for row, name, old, new, reason in examples.select("row", "column", "value", "suggestion", "reason").rows():
-            before, after = map(_short, around_change(old or "", new, 30))
-            _say(f"  row {row:,}, {name}: {before} -> {after}")
-            _say(f"    {reason}", style="dim")
-    _say("", f"The cleaned table is {folder / result.output_name}. Next:")
+            before, after = map(short, around_change(old or "", new, 30))
+            say(f"  row {row:,}, {name}: {before} -> {after}")
+            say(f"    {reason}", style="dim")
+    say("", f"The cleaned table is {folder / result.output_name}. Next:")
     todo = [("Read the report", str(folder / "report.html"))]
     if suggested or flagged:
         todo.append(("Review the findings", str(folder / "findings.csv")))
@@ -95,7 +53,7 @@ def _cleaned(result: "Cleaned") -> None:
         todo.append(
             (
                 "Get the original back",
-                _typed(
+                typed(
                     "pumice",
                     "restore",
                     folder,
@@ -104,12 +62,12 @@ def _cleaned(result: "Cleaned") -> None:
                 ),
             )
         )
-    _say(*(f"  {what:<23}{how}" for what, how in todo))
+    say(*(f"  {what:<23}{how}" for what, how in todo))
 
 
 def _profiled(result: "Profiled") -> None:
     source = result.layout.source
-    _say(_size(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
+    say(_size(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
     rows = (
         (
             name,
@@ -120,13 +78,13 @@ def _profiled(result: "Profiled") -> None:
         )
         for name, p in result.columns.items()
     )
-    _table(["column", "type", "missing", "distinct", "values"], rows, numeric=(2, 3))
-    again = _typed("pumice", "clean", *source.paths) if len(source.paths) == 1 else "pumice clean, with the same input"
-    _say("", *repeats(result.table), f"Next: {again}")
+    table(["column", "type", "missing", "distinct", "values"], rows, numeric=(2, 3))
+    again = typed("pumice", "clean", *source.paths) if len(source.paths) == 1 else "pumice clean, with the same input"
+    say("", *repeats(result.table), f"Next: {again}")
 
 
 def _gaps(profile: "ColumnProfile") -> str:
-    spellings = [_short(spelling, 12) for spelling in profile.missing_spellings if spelling]
+    spellings = [short(spelling, 12) for spelling in profile.missing_spellings if spelling]
     return f"{profile.missing:,}" + (f" ({listed(spellings, 2)})" if spellings else "")
 
 
@@ -135,29 +93,29 @@ def _gist(profile: "ColumnProfile") -> str:
         low, middle, high = (number(profile.distribution.quantiles[name]) for name in ("min", "median", "max"))
         gist = f"{low} to {high}, median {middle}"
     else:
-        gist = ", ".join(f"{_short(value, 20)} ({count:,})" for value, count in profile.top_values[:2])
+        gist = ", ".join(f"{short(value, 20)} ({count:,})" for value, count in profile.top_values[:2])
     return gist + (f"; {counted(profile.misfits, 'misfit')}" if profile.misfits else "")
 
 
 def _applied(result: "Applied") -> None:
     steps = list(zip(range(1, _MOST_STEPS + 1), result.changes, result.recipe.steps, strict=False))
     if steps:
-        _table(["step", "cells", ""], ((at, count, step.describe()) for at, count, step in steps), numeric=(0, 1))
+        table(["step", "cells", ""], ((at, count, step.describe()) for at, count, step in steps), numeric=(0, 1))
     made = f"{counted(len(result.changes), 'step')} made {counted(sum(result.changes), 'change')}"
-    _say(f"{made} in {counted(result.table.height, 'row')}. Wrote {result.destination}.")
+    say(f"{made} in {counted(result.table.height, 'row')}. Wrote {result.destination}.")
 
 
 def _restored(result: "Restored") -> None:
     what = "byte for byte; its SHA-256 matches" if result.step is None else f"after step {result.step}"
-    _say(f"Wrote {result.destination}: {result.input} {what}.")
+    say(f"Wrote {result.destination}: {result.input} {what}.")
 
 
 def _converted(result: "Converted") -> None:
     size = _size(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
-    _say(size, f"Wrote {result.destination}.")
+    say(size, f"Wrote {result.destination}.")
 
 
-_SUMMARIES: dict[str, Callable[[Any], None]] = {
+SUMMARIES: dict[str, Callable[[Any], None]] = {
     "clean": _cleaned,
     "profile": _profiled,
     "apply": _applied,

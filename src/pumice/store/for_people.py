@@ -1,10 +1,8 @@
-"""findings.csv: made for a person to open, so no cell of it is a live formula."""
+"""Tables that are made for a person to open, such as findings.csv: no cell of them is a live formula."""
 
 from typing import BinaryIO
 
 import polars as pl
-
-from pumice.model.findings import Findings
 
 # What a spreadsheet would run. Apostrophes before it count too, so that dropping one always gives the value back.
 _FORMULA = r"^'*(?:[\s\x00]*[=+\-@＝＋－＠]|[\t\r])"
@@ -15,9 +13,8 @@ def _inert(text: pl.Expr) -> pl.Expr:
     return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
 
 
-def write_findings(findings: Findings, file: BinaryIO) -> None:
-    frame = findings.frame
+def write_for_people(frame: pl.DataFrame, file: BinaryIO, separator: str = ",", header: bool = True) -> None:
     names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name"))).to_series()
-    frame = pl.DataFrame(dict(zip(names, frame, strict=True)))
+    frame = pl.DataFrame(dict(zip(names, frame, strict=True))).with_columns(_inert(pl.col(pl.String)).name.keep())
     # Quoting all text keeps a semicolon in a value from starting a cell where that is the local separator.
-    frame.with_columns(_inert(pl.col(pl.String)).name.keep()).write_csv(file, quote_style="non_numeric")
+    frame.write_csv(file, include_header=header, separator=separator, quote_style="non_numeric")

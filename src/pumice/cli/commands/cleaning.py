@@ -1,0 +1,187 @@
+"""clean, profile, apply, restore and convert."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pumice
+from pumice.cli.options import Append, Force, Inputs, Json, NoValues, Output, Replace, ToTable, with_reading_options
+from pumice.cli.running import job
+
+app = typer.Typer()
+
+
+class Accept(StrEnum):
+    safe = "safe"
+    all = "all"
+    none = "none"
+
+
+def _default_folder(inputs: list[str], table: str | None) -> Path:
+    if "://" in inputs[0]:
+        name = table or "query"
+    else:
+        name = (
+            "stdin" if inputs == ["-"] else re.sub(r"(\.\w+)?(\.(gz|zst|bz2|xz))?$", "", Path(inputs[0]).name, count=1)
+        )
+    return Path((re.sub(r'[*?\[\]"/\\]', "", name).strip(".") or "files") + "-clean")
+
+
+@app.command()
+@with_reading_options
+def clean(
+    context: typer.Context,
+    source: Inputs,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", readable=False, help="The run folder. [default: NAME-clean]"),
+    ] = None,
+    accept: Annotated[
+        Accept, typer.Option(help="Apply only repairs of evident damage, all that are likely right, or none.")
+    ] = Accept.safe,
+    rules: Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Rules that you know.")] = None,
+    protect: Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns never to change.")] = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLS", help="Columns that name a row: never changed, and in each finding."),
+    ] = None,
+    log: Annotated[
+        bool | None, typer.Option("--log/--no-log", help="A log is left as it is by default. Guessed if not given.")
+    ] = None,
+    no_values: NoValues = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier run folder.")] = False,
+    highlight: Annotated[
+        bool, typer.Option("--highlight", help="In a workbook, mark the changes and list them.")
+    ] = False,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
+    json: Json = False,
+) -> None:
+    """Find and repair a table's errors.
+
+    Writes a folder with the cleaned table, the findings, a report, a recipe and the compressed original.
+
+    \b
+    Examples:
+      pumice clean customers.csv
+      pumice clean customers.csv -o out --key id --protect name,notes
+      pumice clean orders.parquet --accept all --no-values
+      pumice clean book.xlsx --sheet Orders --highlight
+      pumice clean postgresql://analyst@localhost/shop --table orders --to-table orders_clean
+    """
+    with job(context) as call:
+        call(
+            pumice.clean,
+            source,
+            output or _default_folder(source, context.params["table"]),
+            accept=accept.value,
+            rules=rules,
+            protect=protect or (),
+            key=key or (),
+            log=log,
+            values=not no_values,
+            force=force,
+            highlight=highlight,
+            to_table=to_table,
+            append=append,
+            replace=replace,
+        )
+
+
+@app.command()
+@with_reading_options
+def profile(
+    context: typer.Context,
+    source: Inputs,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Also write an HTML page.")
+    ] = None,
+    no_values: NoValues = False,
+    json: Json = False,
+) -> None:
+    """Show each column's type, gaps and values, and what repeats.
+
+    \b
+    Examples:
+      pumice profile customers.csv
+      pumice profile customers.csv -o profile.html
+      pumice profile orders.parquet --json
+    """
+    with job(context) as call:
+        if no_values and not output:
+            raise pumice.InputError("--no-values is for the page. Add -o profile.html.")
+        call(pumice.profile, source, output, values=not no_values)
+
+
+@app.command()
+@with_reading_options
+def apply(
+    context: typer.Context,
+    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", readable=False, help="A recipe.yaml, or a run folder.")],
+    source: Inputs,
+    output: Output = None,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
+    json: Json = False,
+) -> None:
+    """Replay a recipe, on the same file or on next month's.
+
+    \b
+    Examples:
+      pumice apply may-clean/recipe.yaml june.csv -o june-clean.csv
+    """
+    with job(context) as call:
+        if not output and not to_table:
+            raise pumice.InputError("Give -o FILE, or -o - for standard output.")
+        call(pumice.apply, recipe, source, output, to_table=to_table, append=append, replace=replace)
+
+
+@app.command()
+def restore(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder.")],
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
+    ],
+    step: Annotated[int | None, typer.Option(metavar="N", help="The table after step N of the recipe.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Give back a run's input byte for byte, or the table after any step.
+
+    \b
+    Examples:
+      pumice restore customers-clean -o original.csv
+      pumice restore customers-clean --step 2 -o halfway.csv
+    """
+    with job(context) as call:
+        call(pumice.restore, folder, output, step=step, force=force)
+
+
+@app.command()
+@with_reading_options
+def convert(
+    context: typer.Context,
+    source: Inputs,
+    output: Output = None,
+    to_table: ToTable = None,
+    append: Append = False,
+    replace: Replace = False,
+    json: Json = False,
+) -> None:
+    """Write the table as it was read: CSV, TSV, xlsx, JSON Lines, Parquet, Arrow or PostgreSQL.
+
+    \b
+    Examples:
+      pumice convert export.txt -o plain.csv
+      pumice convert export.txt --encoding cp1252 --skip-lines 3 -o table.parquet
+      pumice convert 'logs/auth.log*' -o auth.csv.gz
+      pumice convert orders.xlsx -o postgresql://analyst@localhost/shop --to-table orders --append
+    """
+    with job(context) as call:
+        call(pumice.convert, source, output, to_table=to_table, append=append, replace=replace)

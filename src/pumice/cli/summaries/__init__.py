@@ -1,0 +1,15 @@
+"""Each job's result in the terminal: a short summary on standard output, notes on standard error."""
+
+import sys
+from typing import Any
+
+from pumice.cli.summaries import cleaning, rules
+from pumice.cli.terminal import printable
+
+_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES
+
+
+def show(job: str, result: Any) -> None:
+    for note in result.notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)
+    _SUMMARIES[job](result)

@@ -1,0 +1,40 @@
+"""Text for a terminal: the user's data in it stays text."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+
+def printable(text: object) -> str:
+    """Text that cannot move the cursor or recolour the terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+
+
+def say(*lines: str, style: str = "") -> None:
+    console = Console(soft_wrap=True)
+    for line in lines:
+        console.print(Text(printable(line), style))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequence[int] = ()) -> None:
+    grid = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    for at, heading in enumerate(headings):
+        grid.add_column(heading, justify="right" if at in numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 160).print(grid)
+
+
+def typed(*words: object) -> str:
+    """A command as the user's shell needs it."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(word) for word in words])
+
+
+def short(value: str | None, most: int = 30) -> str:
+    return repr(value if len(value) <= most else value[: most - 1] + "…") if value else "empty"

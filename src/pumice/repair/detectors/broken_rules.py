@@ -1,0 +1,68 @@
+"""Cells that break a rule of the user's. A dependency also votes, like any that was discovered."""
+
+from collections.abc import Iterator
+
+import polars as pl
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from pumice.model.table import ROW, column
+from pumice.repair.evidence import evidence, grouped, sentence
+from pumice.repair.near_misses import with_coincidence
+from pumice.repair.scene import Breach, Scene
+from pumice.rules.language import OneOf
+from pumice.rules.predicates import Comparison, Constant, Test
+from pumice.values.spelling import TWO_EDITS
+
+_COMPARISONS = 20_000_000
+_VALUE = pl.col("value")
+
+
+def broken_rules(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
+    for breach in scene.breaches:
+        if name in breach.columns:
+            cells = scene.engine.join(scene.view.frame.select(ROW, value=column(name)), breach.rows, [ROW])
+            cells = cells.join(_nearest(scene, name, breach, cells["value"]), "value", "left", maintain_order="left")
+            partner = sentence(", with row ", grouped(pl.col("partners").list.first())).fill_null("")
+            slip = (pl.col("coincidence") < TWO_EDITS).fill_null(False) & (
+                not breach.rule.warn and not breach.rule.allow
+            )
+            yield evidence(
+                cells,
+                kind="rule",
+                reason=sentence(f"breaks the rule {breach.rule}", partner),
+                confidence=pl.when(slip).then(0.99).otherwise(0.9 / len(breach.columns)),
+                suggestion_confidence=pl.when(slip).then(0.98).when(pl.col("suggestion").is_not_null()).then(0.6),
+                damage=slip,
+            )
+
+
+def _nearest(scene: Scene, name: str, breach: Breach, values: pl.Series) -> pl.DataFrame:
+    """For each value, the `suggestion` that the rule allows, if there is only one or one is clearly nearest."""
+    last, allowed = breach.last_predicate, []
+    if isinstance(last, Test) and last.kind == "in" and last.negated:
+        allowed = [value.text for value in last.values]
+    elif isinstance(last, Comparison) and last.operator == "!=" and isinstance(last.other, Constant):
+        allowed = [last.other.text]
+    values = values.drop_nulls().unique()
+    pairs = pl.DataFrame({"value": values, "suggestion": pl.Series([None] * len(values), dtype=pl.String)})
+    if 0 < len(allowed) * len(values) <= _COMPARISONS:
+        distances = process.cdist(values.to_list(), allowed, scorer=OSA.normalized_distance, processor=str.lower)
+        least = distances.min(axis=1, keepdims=True)
+        is_clear = ((distances == least).sum(axis=1) == 1) & ((least[:, 0] <= 0.4) | (len(allowed) == 1))
+        nearest = pl.Series(allowed).gather(distances.argmin(axis=1))
+        pairs = pairs.with_columns(suggestion=pl.when(pl.Series(is_clear)).then(nearest))
+    return with_coincidence(pairs, scene.view.columns[name])
+
+
+def within_lists(scene: Scene, name: str, claims: pl.DataFrame) -> pl.DataFrame:
+    """A listed value is no misspelling, however rare, and an unlisted one is no repair."""
+    for rule in scene.rules:
+        if isinstance(rule, OneOf) and rule.column == name and not any(value.is_number for value in rule.values):
+            listed = [value.text for value in rule.values]
+            valid = scene.cells(name, pl.DataFrame({"value": listed}).unique())[ROW]
+            rare = pl.col(ROW).is_in(valid.implode()) & pl.col("kind").is_in(
+                ["spelling", "format", "missing", "misfit"]
+            )
+            claims = claims.filter(~rare, pl.col("suggestion").is_in([*listed, ""]).fill_null(True) | pl.col("surface"))
+    return claims

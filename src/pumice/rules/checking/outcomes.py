@@ -1,0 +1,133 @@
+"""What became of each rule in a check."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.model.phrases import counted
+from pumice.model.progress import tracked
+from pumice.model.table import ROW, Table, cells_of, column, require_columns
+from pumice.rules.checking.scales import Scales
+from pumice.rules.checking.violations import SCHEMA, lone_rows, merged, violations
+from pumice.rules.language import AtLeast, FoundIn, Newest, Rule
+from pumice.rules.predicates import Comparison
+from pumice.values.cells import as_text
+from pumice.values.dates import has_time
+
+Status = Literal["passed", "allowed", "warned", "failed"]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rule: Rule
+    height: int
+    violations: pl.DataFrame = field(default_factory=SCHEMA.to_frame, repr=False)
+    fault: str = ""  # of the table as a whole
+
+    @property
+    def rows(self) -> int:
+        return self.violations.height
+
+    @property
+    def pairs(self) -> int:
+        return int(self.violations["pairs"].sum()) // 2
+
+    @property
+    def status(self) -> Status:
+        if not self.fault and self.rows <= self.rule.allowed(self.height):
+            return "allowed" if self.rows else "passed"
+        return "warned" if self.rule.warn else "failed"
+
+    def to_dict(self) -> dict[str, Any]:
+        named = {"rule": str(self.rule), "line": self.rule.line or None, "status": self.status}
+        return {**named, "rows": self.rows, "pairs": self.pairs, "fault": self.fault or None}
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What is checked: a table, or those rows of a database's table that break any rule."""
+
+    frame: pl.LazyFrame
+    height: int  # of the whole table
+    scales: Scales
+    newest: Callable[[str], datetime | None]
+    not_found: Callable[[FoundIn], pl.DataFrame]  # ROW of the rows that another table lacks
+
+
+def check_rules(engine: LocalEngine, subject: Subject, rules: Sequence[Rule], now: datetime) -> list[Outcome]:
+    if not subject.height and not any(isinstance(rule, AtLeast) for rule in rules):
+        rules = [AtLeast(1), *rules]  # an export that broke must not pass for having no bad row
+    return [_outcome(engine, subject, rule, now) for rule in tracked(rules, "Checking", engine.progress)]
+
+
+def _outcome(engine: LocalEngine, subject: Subject, rule: Rule, now: datetime) -> Outcome:
+    height = subject.height
+    if isinstance(rule, AtLeast):
+        return Outcome(rule, height, fault=f"the table has {counted(height, 'row')}" * (height < rule.rows))
+    if isinstance(rule, Newest):
+        return Outcome(rule, height, fault=_staleness(subject, rule, now) if height else "")
+    if isinstance(rule, FoundIn):
+        return Outcome(rule, height, lone_rows(subject.not_found(rule)))
+    found = [violations(engine, subject.frame, denial, subject.scales) for denial in rule.denials()]
+    return Outcome(rule, height, merged(found))
+
+
+def _staleness(subject: Subject, rule: Newest, now: datetime) -> str:
+    if (newest := subject.newest(rule.column)) is None:
+        return "the column holds no date"
+    scales, name = subject.scales, rule.column
+    is_native = scales.is_native(name, "moment")
+    timed = scales.dtypes[name] == pl.Datetime if is_native else has_time(scales.type_of(name).format or "")
+    lasts = timedelta(days=not timed)  # a date without a time lasts until its day is over
+    return f"the newest is {newest if timed else newest.date()}" * (newest + lasts < now - rule.age)
+
+
+def local_subject(engine: LocalEngine, table: Table, scales: Scales, other: Callable[[str], Table]) -> Subject:
+    def newest(name: str) -> datetime | None:
+        def latest(rows: pl.DataFrame) -> pl.DataFrame:
+            return scales.read(cells_of(rows, name), name, "moment").to_frame().max()
+
+        return engine.map(table.frame.select(column(name)), latest).max().item()  # type: ignore[no-any-return]
+
+    def missing(rule: FoundIn) -> pl.DataFrame:
+        return not_found(engine, table, rule, other(rule.table))
+
+    return Subject(table.frame, table.height, scales, newest, missing)
+
+
+def not_found(engine: LocalEngine, table: Table, rule: FoundIn, theirs: Table) -> pl.DataFrame:
+    def keys(of: Table, names: Sequence[str]) -> list[pl.Expr]:
+        return [as_text(column(name), of.types[name]).alias(str(at)) for at, name in enumerate(names)]
+
+    require_columns(rule.theirs, theirs.columns, f"Line {rule.line}, for {rule.table},")
+    known = engine.count(theirs.frame.select(keys(theirs, rule.theirs))).drop("count")
+    ours = table.frame.select(ROW, *keys(table, rule.names)).drop_nulls()
+    return engine.map(ours, lambda rows: rows.join(known, known.columns, "anti", maintain_order="left"))
+
+
+def unread_notes(engine: LocalEngine, subject: Subject, rules: Sequence[Rule]) -> list[str]:
+    """A cell that is no number cannot break an order, and the user should know how many got past that way."""
+    ranged = {name for rule in rules if rule.kind == "range" for name in rule.columns}
+    orders = [
+        predicate
+        for rule in rules
+        for denial in rule.denials()
+        for predicate in denial.predicates
+        if isinstance(predicate, Comparison) and predicate.operator not in ("=", "!=")
+    ]
+    notes = []
+    for name, scale in dict.fromkeys((cell.column, subject.scales.of(each)) for each in orders for cell in each.cells):
+        if name in ranged or subject.scales.is_native(name, scale):
+            continue
+        if scale == "text":
+            notes += [f"{name} holds neither numbers nor dates, so it is ordered as text."] * bool(subject.height)
+            continue
+        values = subject.scales.all_values(name)
+        if unread := subject.scales.read(values, name, scale).null_count():
+            what = "a number" if scale == "number" else "a date in the column's format"
+            notes.append(f"In {name}, {counted(unread, 'value')} did not read as {what}, and so broke no order.")
+    return notes

@@ -1,0 +1,1 @@
+"""Finds the rules that a table follows: the telling few, or all that hold."""

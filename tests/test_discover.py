@@ -1,0 +1,186 @@
+import random
+from datetime import date, timedelta
+from itertools import combinations, permutations, product
+from pathlib import Path
+
+import polars as pl
+import pytest
+from rule_oracles import SIGNS, dissenters, minimal, random_table, subsets
+
+import pumice
+from pumice.rules.discovery import exact
+from pumice.rules.parsing import parse
+
+
+def discovered(table, kind, **options):
+    lines = pumice.discover(table, kind=kind, all=True, **options).rules["rule"].to_list()
+    assert len(set(lines)) == len(lines)
+    return set(lines)
+
+
+@pytest.mark.parametrize("error", [0, 0.1])
+@pytest.mark.parametrize("seed", range(12))
+def test_dependencies_and_keys_as_by_brute_force(seed, error, monkeypatch):
+    if seed % 2:  # learn the edges from refutations
+        monkeypatch.setattr(exact, "_ALL_PAIRS", 0)
+        monkeypatch.setattr(exact, "_SAMPLED_PAIRS", 2)
+    rng = random.Random(seed)
+    table = random_table(rng, rng.randrange(10, 60), 7, most=[1, 2, 3, 3, 5, 12])
+    rows, wanted = table.to_dicts(), set()
+    for right in *table.columns, None:
+        lefts = subsets([name for name in table.columns if name != right])
+        for left in minimal([left for left in lefts if dissenters(rows, left, right) <= error * len(rows)]):
+            wanted.add(f"{', '.join(left)} -> {right}".strip() if right else f"unique {', '.join(left)}")
+    assert discovered(table, "fd,key", max_error=error) == wanted
+
+
+def test_more_columns_than_a_word_has_bits():
+    table = pl.DataFrame({f"c{at}": [0, 0, 0] for at in range(130)}).with_columns(c70=pl.Series([1, 1, 2]))
+    table = table.with_columns(c129=pl.Series([1, 2, 3]))
+    assert {line for line in discovered(table, "fd") if line[0] != "-"} == {"c129 -> c70"}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_conditional_dependencies_as_by_brute_force(seed):
+    table = random_table(random.Random(seed), 24, 4, gaps=0, most=[2, 3, 4])
+    rows, wanted = table.to_dicts(), set()
+
+    def matching(pattern):
+        return [row for row in rows if all(row[name] == value for name, value in pattern)]
+
+    def holds(pattern, left, right):
+        return not dissenters(matching(pattern), left, right)
+
+    for right in table.columns:
+        others = [name for name in table.columns if name != right]
+        for fixed in filter(None, subsets(others)):
+            for pattern in {tuple((name, row[name]) for name in fixed) for row in rows}:
+                lefts = subsets([name for name in others if name not in fixed])
+                for left in minimal([left for left in lefts if holds(pattern, left, right)]):
+                    wider = (holds(set(pattern) - {item}, left and (*left, item[0]), right) for item in pattern)
+                    if len(matching(pattern)) >= 3 and not any(wider):
+                        terms = [f'{name} = "{value}"' for name, value in pattern] + list(left)
+                        value = "" if left else f' = "{matching(pattern)[0][right]}"'
+                        wanted.add(f"{', '.join(terms)} -> {right}{value}")
+    assert discovered(table, "cfd", min_support=0.125) == wanted
+
+
+@pytest.mark.parametrize("error", [0, 0.05])
+@pytest.mark.parametrize("seed", range(6))
+def test_denial_constraints_as_by_brute_force(seed, error):
+    rng = random.Random(seed)
+    cells = {"x": [1, 2, 3], "y": [10, 20, 30, 40], "z": [100, 200, 300], "t": ["p", "q"]}
+    table = pl.DataFrame({name: rng.choices(values, k=9) for name, values in cells.items()})
+    pairs = list(permutations(table.to_dicts(), 2))
+    choices = [[None, *((name, sign) for sign in (["=", "!="] if name == "t" else SIGNS))] for name in cells]
+    holding = {
+        predicates
+        for choice in product(*choices)
+        if (predicates := frozenset(filter(None, choice)))
+        and sum(all(SIGNS[sign](a[name], b[name]) for name, sign in predicates) for a, b in pairs) <= error * len(pairs)
+    }
+    weaker = {"<": ["<=", "!="], ">": [">=", "!="], "=": ["<=", ">="]}
+    wanted = {
+        predicates
+        for predicates in minimal(holding)
+        if not any(predicates - {(n, s)} | {(n, w)} in holding for n, s in predicates for w in weaker.get(s, []))
+    }
+    rules = parse("\n".join(discovered(table, "dc", max_error=error)))
+    denials = [denial for rule in rules for denial in rule.denials()]
+    both_ways = [each for denial in denials for each in (denial, denial.mirrored())]
+    assert {frozenset((p.cell.column, p.operator) for p in each.predicates) for each in both_ways} == wanted
+    assert len(denials) == len({frozenset(map(frozenset, (d.predicates, d.mirrored().predicates))) for d in denials})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_complete_denials_with_gaps_and_shared_values_pass_the_check(seed):
+    table = random_table(random.Random(seed), 8, 3, most=[3, 4])
+    rules = sorted(discovered(table, "dc", max_size=3))
+    assert any(len(rule.columns) > len(rule.predicates) for rule in parse("\n".join(rules)))
+    assert pumice.check(table, rules).passed
+
+
+def bookings():
+    rng, rows = random.Random(5), []
+    for number in range(3000):
+        room, guest, plan = number % 60, rng.randrange(300), rng.choice(["flat", "free", "free"])
+        start, nights = date(2020, 1, 1) + timedelta(number // 60 * 30 + rng.randrange(3)), rng.randrange(1, 27)
+        town = f"town{guest % 40}" + "x" * (rng.random() < 0.01)
+        size = rng.randrange(5)
+        fee = f"f{size if plan == 'flat' else rng.randrange(5)}"
+        rows.append(
+            (f"B{number}", f"r{room}", f"g{guest}", town, start, start + timedelta(nights), plan, f"s{size}", fee)
+        )
+    return pl.DataFrame(rows, ["booking", "room", "guest", "town", "start", "end", "plan", "size", "fee"], orient="row")
+
+
+def test_the_short_list_has_the_real_rules_despite_dirt(engine):
+    rules = pumice.discover(bookings().cast(pl.String), engine=engine).rules
+    assert {
+        "unique booking",
+        "guest -> town",
+        'plan = "flat", size -> fee',
+        "never a.room = b.room and a.start < b.end and a.end > b.start",
+    } <= set(rules["rule"])
+    assert 0.98 < rules.filter(rule="guest -> town")["confidence"].item() < 1
+    assert rules.height <= 10
+
+
+@pytest.mark.parametrize("height", [30, 300, 5000])
+def test_independent_columns_have_no_rules(height):
+    table = random_table(random.Random(height), height, 12, most=[2, 5, 12, 25])
+    assert pumice.discover(table).rules.is_empty()
+
+
+def test_a_bound_ends_the_search_with_a_note():
+    table = random_table(random.Random(1), 40, 8, most=[3])
+    result = pumice.discover(table, kind="fd", all=True, max_size=4)
+    assert "more than 4 parts were not searched" in result.lines()[1]
+    assert set(result.rules["rule"]) == {line for line in discovered(table, "fd") if line.count(",") < 4}
+
+
+def test_the_file_is_checked_and_not_replaced_unasked(command, save):
+    source = save([["post\ncode", "town #"], *([n % 9, f"t{n % 9 // 3}"] for n in range(90))])
+    assert command("discover", source, "-o", "my.rules").exit_code == 0
+    assert "`post code` -> `town #`" in Path("my.rules").read_text()
+    assert command("check", source, "--rules", "my.rules").exit_code == 0
+    assert "--force" in command("discover", source, "-o", "my.rules").stderr
+
+
+def baskets_of(seed):
+    rng = random.Random(seed)
+    return [{f"i{int(12 * rng.random() ** 2)}" for _ in range(rng.randrange(1, 9))} for _ in range(150)]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_itemsets_and_association_rules_as_by_brute_force(seed, engine, save):
+    baskets = baskets_of(seed)
+    source = save("".join(" ".join([*sorted(basket), min(basket)]) + "\r\n" for basket in baskets), "baskets.txt")
+    counts = {items: sum(set(items) <= basket for basket in baskets) for items in subsets(sorted(set.union(*baskets)))}
+    frequent = {items: count for items, count in counts.items() if items and count >= 4}
+    options = {"baskets": True, "min_count": 4, "engine": engine}
+    found = pumice.associations(source, itemsets=True, **options).data
+    assert {tuple(items): count for items, count in found.select("items", "count").rows()} == frequent
+    assert found.equals(pumice.associations(source, itemsets=True, baskets=True, min_count=4).data)
+    wanted = {
+        (left, right): pytest.approx((count / counts[left], count * 150 / counts[left] / counts[right,]))
+        for items, count in frequent.items()
+        for left in combinations(items, len(items) - 1)
+        for right in set(items) - set(left)
+        if left and count >= 0.6 * counts[left]
+    }
+    rules = pumice.associations(source, min_confidence="60%", **options).data
+    assert {(tuple(left), right): (c, lift) for left, right, _, _, c, lift in rules.rows()} == wanted
+    chosen = pumice.associations(source, min_confidence=0.6, antecedent="i2", consequent="i0", **options).data
+    assert chosen.equals(rules.filter(pl.col("antecedent").list.contains("i2"), consequent="i0"))
+    assert chosen.height
+
+
+def test_associations_of_a_table(command, save):
+    source = save([["port", "action"], *([22, "deny"] for _ in range(5)), *([80, "allow"] for _ in range(15))])
+    assert "port=22" in command("associations", source, "--consequent", "action", "-o", "r.csv").stdout
+    assert pl.read_csv("r.csv").rows() == [
+        ("port=22", "action=deny", 5, 0.25, 1, 4),
+        ("port=80", "action=allow", 15, 0.75, 1, 4 / 3),
+    ]
+    assert command("associations", source, "--min-count", 99).exit_code == 0
