@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 import pumice
+from pumice.rules.parsing import parse
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -26,3 +27,8 @@ def test_recipe():
     frame = pl.DataFrame({"postcode": ["01067"], "city": [" Dresdn"], "status": ["Deliverd"]})
     recipe = pumice.Recipe.from_yaml(example("run-folder.md", "yaml"))
     assert pumice.apply(recipe, frame).data.rows() == [("01067", "Dresden", "Delivered")]
+
+
+def test_rules():
+    text = example("rules.md", "").removeprefix("\n")
+    assert len(parse(text)) == len(text.splitlines())

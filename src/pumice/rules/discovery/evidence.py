@@ -108,9 +108,7 @@ def evidence(compared: list[Channel]) -> tuple[list[Comparison], NDArray[np.bool
 
 def _pair_states(left: Small, right: Small, is_order: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """Each distinct clue of a row and a later row as a line of states, with its count."""
-    # Like rows side by side make runs of equal clues, which are counted without a look-up.
-    order = np.lexsort(left[np.argsort(-left.max(axis=1), kind="stable")])
-    ours, theirs = (np.ascontiguousarray(side[:, order], np.int16) for side in (left, right))
+    ours, theirs = left.astype(np.int16), right.astype(np.int16)
     threads = pl.thread_pool_size()
     with ThreadPoolExecutor(threads) as pool:
         parts = list(pool.map(lambda turn: _count_clues(ours, theirs, is_order, turn, threads), range(threads)))
@@ -122,11 +120,28 @@ def _pair_states(left: Small, right: Small, is_order: NDArray[np.bool_]) -> tupl
 
 
 @njit(inline="always")
+def _mixed(mixed: np.uint64, word: np.uint64) -> np.uint64:
+    return (mixed ^ word ^ (word >> np.uint64(31))) * _MIXER
+
+
+@njit(cache=True, nogil=True)
+def _add_all(table: Words, clues: Words) -> int:
+    new, one_word = 0, clues.shape[1] == 1
+    for at in range(len(clues)):
+        slot = (_mixed(np.uint64(0), clues[at, 0]) >> np.uint64(36)) & np.uint64(len(table) - 1)
+        if one_word and table[slot, 0] == clues[at, 0] and table[slot, 1]:  # nearly always
+            table[slot, 1] += np.uint64(1)
+        else:
+            new += _add(table, clues, at, np.uint64(1))
+    return new
+
+
+@njit(cache=True, nogil=True)
 def _add(table: Words, clues: Words, at: int, count: np.uint64) -> bool:
     """Count a clue in an open hash table. Gives whether it is new."""
     words, mixed = table.shape[1] - 1, np.uint64(0)
     for word in range(words):
-        mixed = (mixed ^ clues[at, word] ^ (clues[at, word] >> np.uint64(31))) * _MIXER
+        mixed = _mixed(mixed, clues[at, word])
     slot = np.int64(mixed >> np.uint64(36)) & (len(table) - 1)
     while table[slot, words]:
         for word in range(words):
@@ -149,7 +164,7 @@ def _count_clues(
     count, height = left.shape
     words = (count + 31) // 32
     lanes, clues = np.zeros((4 * words, height), np.uint16), np.zeros((height, words), np.uint64)
-    table, distinct = np.zeros((1024, words + 1), np.uint64), 0
+    table, distinct = np.zeros((1 << 16, words + 1), np.uint64), 0
     for row in range(first, height - 1, step):
         later = height - row - 1
         for channel in range(count):  # eight to a lane of 16 bits, so that the compiler takes many rows at once
@@ -164,22 +179,16 @@ def _count_clues(
                 state = twice if ours > theirs[at] else unit if ours == theirs[at] else zero
                 lane[at] = lane[at] & keep | (neither if ours == 0 or theirs[at] == 0 else state)
         for word in range(words):
+            a, b, c, d = lanes[4 * word], lanes[4 * word + 1], lanes[4 * word + 2], lanes[4 * word + 3]
             for at in range(later):
-                clue = np.uint64(0)
-                for part in range(4):
-                    clue |= np.uint64(lanes[4 * word + part, at]) << np.uint64(16 * part)
-                clues[at, word] = clue
-        run = 0
-        for at in range(later):
-            run += 1
-            if words == 1 and at + 1 < later and clues[at, 0] == clues[at + 1, 0]:
-                continue
-            distinct, run = distinct + _add(table, clues, at, np.uint64(run)), 0
-            if 4 * distinct > len(table):
-                old, table = table, np.zeros((4 * len(table), words + 1), np.uint64)
-                for slot in range(len(old)):
-                    if old[slot, words]:
-                        _add(table, old, slot, old[slot, words])
+                low, high = np.uint64(a[at] | np.uint32(b[at]) << 16), np.uint64(c[at] | np.uint32(d[at]) << 16)
+                clues[at, word] = low | high << np.uint64(32)
+        if 2 * (distinct + later) > len(table):
+            old, table = table, np.zeros((4 * len(table), words + 1), np.uint64)
+            for slot in range(len(old)):
+                if old[slot, words]:
+                    _add(table, old, slot, old[slot, words])
+        distinct += _add_all(table, clues[:later])
         if distinct * words > MOST_CLUES:
             raise OverflowError
     return table
