@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules
+BENCHMARKS ?= cleaning reading rules transforming
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

@@ -185,3 +185,16 @@ def test_clean_follows_a_list_and_a_dependency_of_two_columns():
         ("closde", "closed", "applied"),
     ]
     assert pumice.apply(pumice.Recipe.from_yaml(result.recipe.to_yaml()), table).data.equals(result.data)
+
+
+@pytest.mark.parametrize(("allow", "rows"), [("1", 2), ("2", 0), ("50%", 0), ("49%", 2)])
+def test_printed_sql_keeps_an_allowance(allow, rows):
+    database = duckdb.connect()
+    database.sql("CREATE TABLE t AS FROM (VALUES (1, 'a'), (1, 'b'), (2, 'c'), (3, 'd')) v (zip, city)")
+    statements = pumice.rules_sql([f"zip -> city allow {allow}"], dialect="duckdb").parts
+    assert sum(len(database.sql(statement).fetchall()) for statement in statements) == rows
+
+
+def test_columns_named_like_the_reports_own():
+    table = pl.DataFrame({"row": ["1"], "input_row": [None]})
+    assert pumice.check(table, ["required input_row"]).violations.columns[-2:] == ["input_input_row", "input_row"]

@@ -193,3 +193,21 @@ def test_a_file_is_loaded_only_if_it_passes(url, sql, save):
     assert sql("SELECT to_regclass('t')") == [(None,)]
     assert pumice.check(source, ["required id"], database=url, to_table="t").passed
     assert sql("SELECT count(*) FROM t") == [(2,)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "rows"),
+    [
+        ('never a.ip = "10.0.0.1"', 1),
+        ('code in ("ab", "cd")', 0),
+        ('never a.ratio matches "1[.]0"', 1),
+        ('amount in table "known" (id)', 1),
+        ('never a.day > "2030-01-01"', 1),
+    ],
+)
+def test_the_verdict_is_the_same_when_all_rows_are_read_out(url, sql, tmp_path, rule, rows):
+    sql("CREATE TABLE t (ip inet, code char(5), ratio float8, amount numeric(10,2), day date)")
+    sql("INSERT INTO t VALUES ('10.0.0.1', 'ab', 1, 10, 'infinity'), ('10.0.0.2', 'cd', 2.5, 2.5, '2020-01-01')")
+    sql("CREATE TABLE known AS SELECT 10 AS id")
+    for passing in None, tmp_path / "passing.csv":
+        assert pumice.check(url, [rule], table="t", passing=passing).outcomes[0].rows == rows

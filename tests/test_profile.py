@@ -86,7 +86,7 @@ def test_summaries_agree_with_plain_python(engine):
     n, word = result["columns"][:2]
     assert n["quantiles"] == dict(zip(["min", "p25", "median", "p75", "max"], sorted(numbers)[::125], strict=True))
     assert (n["distinct"], n["top_values"][0]) == (len(set(numbers)), {"value": "7", "count": numbers.count(7)})
-    assert word["shapes"][1] == {"shape": "A-99", "share": round(words.count("B-22") / 501, 4)}
+    assert word["structures"][0]["structure"] == "<1 capital>-<digits 1-22>"
     assert result["duplicate_rows"] == 501 - len(set(zip(numbers, words, strict=True)))
     assert (result["empty_columns"], result["constant_columns"]) == (["none"], ["same"])
     assert result["identical_columns"] == [["word", "twin"]]

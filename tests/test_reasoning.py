@@ -76,3 +76,17 @@ def test_the_commands(command, save):
     assert command("rules", "implies", rules, "-> street").exit_code == 1
     assert command("rules", "minimize", rules).stdout == "-> zip, city\n"
     assert "`my table`" in command("rules", "sql", rules, "--table", "my table", "--dialect", "spark").stdout
+
+
+def test_a_rule_about_emptiness_keeps_its_meaning():
+    rule = 'never a.status = "open" and a.paid is not empty'
+    assert pumice.rules_minimize([rule]).parts == [rule]
+    assert not pumice.rules_implies([rule], "required email")
+    assert pumice.rules_consistent(["never a.refund is not empty and a.charge is not empty"])
+    assert pumice.rules_implies([rule, "required paid"], 'never a.status = "open"')
+
+
+def test_a_number_is_not_its_spelling():
+    assert pumice.rules_consistent(['-> x = "1.0"', "-> x = 1"])
+    assert not pumice.rules_implies(["x in (1, 2)"], 'x in ("1", "2")')
+    assert pumice.rules_minimize(["age >= 0", "age between 0 and 120"]).parts == ["age between 0 and 120"]

@@ -11,26 +11,32 @@ if TYPE_CHECKING:
     from pumice.jobs.clean import clean as clean
     from pumice.jobs.convert import convert as convert
     from pumice.jobs.discover import discover as discover
+    from pumice.jobs.fill import fill as fill
     from pumice.jobs.profile import profile as profile
     from pumice.jobs.restore import restore as restore
     from pumice.jobs.rules import rules_consistent as rules_consistent
     from pumice.jobs.rules import rules_implies as rules_implies
     from pumice.jobs.rules import rules_minimize as rules_minimize
     from pumice.jobs.rules import rules_sql as rules_sql
+    from pumice.jobs.transform import transform as transform
     from pumice.model.errors import InputError as InputError
     from pumice.model.errors import PumiceError as PumiceError
     from pumice.model.findings import Findings as Findings
+    from pumice.model.functions import function as function
     from pumice.model.table import Table as Table
     from pumice.steps import Recipe as Recipe
     from pumice.steps import Step as Step
+    from pumice.synthesis.learning import learn_transform as learn_transform
 
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `pumice --help` does not wait for Polars.
 _HOMES = {
-    **{job: f"jobs.{job}" for job in ("apply", "clean", "convert", "profile", "restore")},
+    **{job: f"jobs.{job}" for job in ("apply", "clean", "convert", "profile", "restore", "transform", "fill")},
     **{job: f"jobs.{job}" for job in ("associations", "check", "discover")},
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
+    "function": "model.functions",
+    "learn_transform": "synthesis.learning",
     "Findings": "model.findings",
     "InputError": "model.errors",
     "LocalEngine": "engines.local",
@@ -44,6 +50,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name == "steps":
+            return import_module("pumice.steps")
         if name not in _HOMES:
             raise AttributeError(f"module 'pumice' has no attribute {name!r}")
         return getattr(import_module(f"pumice.{_HOMES[name]}"), name)

@@ -1,12 +1,13 @@
 """The program: its commands, and where it starts."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pumice
-from pumice.cli.commands import cleaning, rules
+from pumice.cli.commands import cleaning, rules, transforming
 
 app = typer.Typer(
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 
 app.add_typer(cleaning.app)
+app.add_typer(transforming.app)
 app.add_typer(rules.app)
 app.add_typer(rules.group, name="rules")
 
@@ -31,6 +33,12 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    functions: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE.py", readable=False, help="Run this file first, for the functions that it registers."
+        ),
+    ] = None,
 ) -> None:
     pass
 

@@ -15,6 +15,9 @@ Output = Annotated[
     str | None,
     typer.Option("--output", "-o", metavar="FILE", help="Its extension picks the format. Or - or a postgresql:// URL."),
 ]
+Problems = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Write every value that a step could not handle, with the reason.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
 Columns = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Only these columns, separated by commas.")]

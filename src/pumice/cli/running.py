@@ -21,6 +21,7 @@ def job(context: typer.Context, reads_table: bool = True) -> Iterator[Callable[.
     """Gives a function that calls a job with the command's reading options, and shows its result."""
     from pumice.cli import summaries
     from pumice.cli.terminal import printable
+    from pumice.model.functions import load_functions
     from pumice.model.layout import ReadOptions
 
     def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
@@ -42,6 +43,8 @@ def job(context: typer.Context, reads_table: bool = True) -> Iterator[Callable[.
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
     try:
+        for path in context.find_root().params.get("functions") or ():
+            load_functions(path)
         yield call
     except (BrokenPipeError, SystemExit, typer.Exit):  # Rich exits when the reader of a pipe has gone
         raise

@@ -44,7 +44,7 @@ class LocalEngine:
             self.progress(f"Reading {reader.source.name}", reader.share_read)
         if not (layout := reader.layout()).columns:
             raise InputError(f"{reader.source.name} has no header and no rows.")
-        frame = self.settle(pl.concat(_of_one_type(parts), how="diagonal_relaxed"))
+        frame = self.settle(pl.concat(of_one_type(parts), how="diagonal_relaxed"))
         return Table(frame, frame, height, layout)
 
     def settle(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -135,7 +135,7 @@ class LocalEngine:
         return pl.scan_ipc(path, glob=False)
 
 
-def _of_one_type(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
+def of_one_type(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
     """Where files disagree on a column's type, it is text, which loses nothing."""
     schemas = [part.collect_schema() for part in parts]
     seen: dict[str, set[pl.DataType]] = defaultdict(set)

@@ -84,6 +84,11 @@ def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
         raise kind(f"PostgreSQL says: {cause.rstrip('.')}.{unchanged}") from None
 
 
+def is_padded(kind: str) -> bool:
+    """The spaces that fill up a char(n) mean nothing, and a cast to text drops them."""
+    return bool(re.fullmatch(r"character\(\d+\)|bpchar", kind))
+
+
 def quoted_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
@@ -158,7 +163,8 @@ class Selection:
     def source(self, numbers: pl.Series | None = None) -> Source:
         """All the rows, or those with these numbers."""
         declared, scratch, rows = self.declared, self._scratch, self._rows
-        chosen = ", ".join(f"c{at}" + "::json" * kind.endswith("hstore") for at, kind in enumerate(declared.values()))
+        casts = ("::json" if kind.endswith("hstore") else "::text" * is_padded(kind) for kind in declared.values())
+        chosen = ", ".join(f"c{at}{cast}" for at, cast in enumerate(casts))
         if numbers is not None:
             wanted = f"SELECT unnest('{{{numbers.cast(pl.String).str.join(',').item()}}}'::bigint[])"
             rows = f"(SELECT row_number() OVER () n, * FROM {rows}) q WHERE n IN ({wanted}) ORDER BY n"

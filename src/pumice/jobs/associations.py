@@ -80,9 +80,9 @@ def associations(
     left, right = (_numbers(given, items.names, table) for given in (antecedent, consequent))
     mined = Mined(tree, items.names)
     if itemsets:
-        blocks = partial(mined.itemsets, np.union1d(left, right))
+        blocks = partial(mined.itemsets, [*left, *right])
     else:
-        blocks = partial(mined.rules, confidence, left, right if consequent else None)
+        blocks = partial(mined.rules, confidence, left, np.concatenate(right) if consequent else None)
     what = "itemset" if itemsets else "rule"
     result = Associated(what, blocks, items.height, least(items.height), [*table.layout.notes, *notes], destination)
     if destination:
@@ -99,16 +99,16 @@ def _of_table(table: Table, by: str | None, columns: str | Sequence[str]) -> pl.
     return sources.from_groups(table, by, names[0])
 
 
-def _numbers(given: str | Sequence[str], names: pl.Series, table: Table) -> np.ndarray:
-    """The numbers of some items. A column's name stands for all its values."""
-    found = np.zeros(len(names), np.bool_)
+def _numbers(given: str | Sequence[str], names: pl.Series, table: Table) -> list[np.ndarray]:
+    """The numbers of some items. A column's name stands for any of its values."""
+    found = []
     for item in [given] if isinstance(given, str) else given:
         matching = (names == item) | (names.str.starts_with(f"{item}=") & (item in table.types))
         if not matching.any():
             hint = f", such as {names[-1]!r}" if len(names) else ""
             raise InputError(f"{item!r} is not among the frequent items{hint}. Check it, or lower --min-support.")
-        found |= matching.to_numpy()
-    return np.flatnonzero(found)
+        found.append(np.flatnonzero(matching.to_numpy()))
+    return found
 
 
 @dataclass(repr=False)

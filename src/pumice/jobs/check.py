@@ -137,6 +137,8 @@ class Checked:
 
     def violation_blocks(self) -> Iterator[pl.DataFrame]:
         taken = {name: f"input_{name}" for name in self.table.columns if name in _OWN}
+        while clashes := [name for name, new in taken.items() if new in self.table.types]:
+            taken |= {name: f"input_{taken[name]}" for name in clashes}
         cells = self.table.frame.rename(taken)
         none = replace(self.outcomes[0], violations=SCHEMA.to_frame())
         for outcome in [each for each in self.outcomes if each.rows] or [none]:

@@ -68,6 +68,9 @@ def discover(
         listing = _everything(engine, table, kinds, max_size, error, support)
     else:
         listing = shortlist(engine, table, scales_of(engine, table), kinds, max_size or _SHORT, top)
+    if not all and listing.frame.is_empty():
+        few = " A table of under about 50 rows seldom shows one." * (table.height < 50)
+        listing.notes.append(f"No rule stands out from chance.{few} For all that hold, add --all.")
     result = Discovered(listing.frame, table.layout, [*table.layout.notes, *listing.notes], listing.notes, destination)
     if destination:
         with destination.file(source) as file:

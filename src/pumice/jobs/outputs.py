@@ -3,7 +3,7 @@
 import shutil
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -22,12 +22,12 @@ from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
 from pumice.model.scratch import Scratch
-from pumice.model.source import Source
+from pumice.model.source import DatabaseTable, Source
 from pumice.model.table import ROW, Table, column
 from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
 from pumice.store.for_people import write_for_people
 from pumice.store.run_folder import check_output_file
-from pumice.values.cells import as_text
+from pumice.values.cells import as_text, from_text
 
 
 def mode_like(source: Source) -> int:
@@ -59,8 +59,13 @@ class DatabaseTarget:
             )
         return cls(str(url), table, "append" if append else "replace" if replace else "create")
 
-    def write(self, engine: LocalEngine, table: Table) -> None:
-        if (origin := table.layout.source.database).documents:
+    def write(self, engine: LocalEngine, table: Table, changed: Collection[str] = ()) -> None:
+        origin = table.layout.source.database
+        if table.reshaped:  # only the columns that are as they were keep their declared types
+            same = table.original.collect_schema().items() & table.types.items()
+            types = {name: origin.types[name] for name, _ in same if name in origin.types and name not in changed}
+            origin = DatabaseTable(types=types, tables=origin.tables)
+        elif origin.documents:
             table = table.with_frame(made_whole(table.frame, origin, changes_of(engine, table, origin.keys)))
         write_database(engine.partitions(table.frame.drop(ROW)), table.types, origin, self.url, self.table, self.mode)
 
@@ -115,8 +120,10 @@ class Destination:
         """Given the `changed` columns, an output in the source's own format is a patched copy."""
         layout = table.layout
         if self.database:
-            self.database.write(engine, table)
-        elif changed is None or not self.path or not is_own_format(layout, self.name):
+            self.database.write(engine, table, set(changed or ()))
+        elif changed is None or table.reshaped or not self.path or not is_own_format(layout, self.name):
+            if layout.sheet and self.name.lower().endswith(".xlsx"):
+                table = _typed_as_in_workbook(table)
             with self.file(layout.source) as file:
                 write_afresh(engine.partitions(table.frame.drop(ROW)), table.types, self.name, file, layout.bare)
         elif layout.parts:
@@ -143,6 +150,22 @@ class Destination:
             with packing(file, compression) as packed:
                 for at, block in enumerate(blocks):
                     write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
+
+
+def _typed_as_in_workbook(table: Table) -> Table:
+    """A workbook is read as text. Its numbers and dates go into a new one as numbers and dates again."""
+    assert table.layout.sheet is not None
+    texts = set(table.layout.columns).difference(table.layout.sheet.models)
+    for name in (name for name, dtype in table.types.items() if dtype == pl.String and name not in texts):
+        cells = column(name)
+        number = pl.when(cells.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-?[0-9]+)?$")).then(
+            cells.cast(pl.Float64, strict=False)
+        )
+        for typed in number, *(from_text(cells, dtype) for dtype in (pl.Date(), pl.Datetime("us"), pl.Time())):
+            if table.frame.select(typed.count() == cells.count()).collect().item():
+                table = table.with_frame(table.frame.with_columns(typed.alias(name)))
+                break
+    return table
 
 
 def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.apply import replay
+from pumice.jobs.apply import Outputs, replay
 from pumice.jobs.inputs import Location, local_path
 from pumice.jobs.outputs import Destination
 from pumice.model.compression import packing, split_compression
@@ -89,4 +89,4 @@ def _after_step(engine: LocalEngine, run: RunFolder, step: int, destination: Des
 
     sources = list(map(unpacked, run.manifest.originals))
     source = Source.of_many(sources) if run.manifest.several else sources[0]
-    return replay(engine, recipe, source, ReadOptions(), destination).notes
+    return replay(engine, recipe, source, ReadOptions(), Outputs(destination)).notes

@@ -80,7 +80,7 @@ def rules_minimize(rules: Rules, output: Location | None = None) -> Written:
         lines = listed([rule.line for rule in conflicting], 12)
         raise InputError(f"The rules conflict, so they have no useful cover. Mend one of lines {lines}.")
     cover = list(map(str, minimal_cover(given)))
-    note = f"{counted(len(given), 'rule')} became {len(cover):,}. They say the same where no cell is empty."
+    note = f"{counted(len(given), 'rule')} became {len(cover):,}. A cell that no rule asks about is taken to be filled."
     return _saved(Written("rules", cover, Destination.of(output, [], None, False, False), [note]), file)
 
 

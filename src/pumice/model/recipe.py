@@ -1,7 +1,7 @@
 """Recipe: how to read the input, then steps in order, as YAML that a person can read and edit."""
 
+import difflib
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,6 @@ from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
 from pumice.model.source import Source
 from pumice.model.step import STEPS, Step
-from pumice.model.table import require_columns
 
 VERSION = 1
 # The base loader leaves every scalar as text, so a typed 01001 or no stays as it was typed.
@@ -58,10 +57,6 @@ class Recipe:
         """The same recipe, with the output to expect from its own input."""
         return replace(self, origin=self.origin and self.origin.model_copy(update={"output_sha256": output_sha256}))
 
-    def check(self, columns: Sequence[str]) -> None:
-        """Refuse a table that lacks a column which any step needs."""
-        require_columns((name for step in self.steps for name in step.reads), columns, "The recipe")
-
     def to_yaml(self) -> str:
         head: dict[str, object] = {"recipe": VERSION, "read": self.read.settled()}
         if self.origin:
@@ -92,7 +87,7 @@ class Recipe:
             document = _Document.model_validate(fields)
         except ValidationError as error:
             raise InputError(f"{name} has a fault in {first_problem(error)}.") from error
-        steps = (_step(entry, f"{name}, step {number}") for number, entry in enumerate(document.steps, 1))
+        steps = (step_from(entry, f"{name}, step {number}") for number, entry in enumerate(document.steps, 1))
         return cls(tuple(steps), document.read, document.origin)
 
     @classmethod
@@ -105,10 +100,12 @@ def _dump(data: object, flow: bool | None) -> str:
     return str(yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=flow, width=999))
 
 
-def _step(entry: dict[str, Any], place: str) -> Step:
+def step_from(entry: dict[str, Any], place: str) -> Step:
     name = str(entry.pop("step", ""))
     if name not in STEPS:
-        raise InputError(f"{place}: there is no step {name!r}. The steps are {listed(sorted(STEPS), len(STEPS))}.")
+        close = difflib.get_close_matches(name, STEPS, 1)
+        advice = f"Did you mean {close[0]}?" if close else f"The steps are {listed(sorted(STEPS), len(STEPS))}."
+        raise InputError(f"{place}: there is no step {name!r}. {advice}")
     try:
         return STEPS[name].model_validate(entry)
     except ValidationError as error:

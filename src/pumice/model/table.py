@@ -30,6 +30,8 @@ class Table:
     original: pl.LazyFrame  # the same before any step
     height: int
     layout: Layout
+    reshaped: bool = False  # its rows, columns or types are no longer the source's, so that cannot be patched
+    problems: tuple[pl.DataFrame, ...] = ()  # ROW, column, value and reason, for what the last step could not handle
 
     @cached_property
     def types(self) -> dict[str, pl.DataType]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from pumice.profiling.distributions import Distribution, distribution
 from pumice.values.missing import may_mean_missing, means_missing
-from pumice.values.shapes import shape_of
+from pumice.values.structure import Structure, structures_of
 from pumice.values.types import ValueType, infer_type, settle_day_and_month
 
 _TOP = 10
@@ -23,7 +23,7 @@ class ColumnProfile:
     missing_spellings: dict[str, int]  # "" is the empty cell
     top_values: list[tuple[str, int]]
     distribution: Distribution | None
-    shapes: dict[str, float]  # the share of the sampled values that has each shape, commonest first
+    sample: pl.Series = field(repr=False, compare=False)  # of what is not missing
     counts: pl.DataFrame = field(repr=False, compare=False)  # value, count and fits, for what is not missing
 
     @property
@@ -43,6 +43,19 @@ class ColumnProfile:
         """Cells that are not of the column's type and format."""
         return int(self.counts["count"].filter(~self.counts["fits"]).sum())
 
+    @cached_property
+    def structures(self) -> list[Structure]:
+        """The commonest first."""
+        return structures_of(self.sample)
+
+    @cached_property
+    def discrepancies(self) -> pl.DataFrame:
+        """Each `value` that fits none of the structures, with its `count`."""
+        left = self.counts.select("value", "count")
+        for structure in self.structures:
+            left = left.filter(~structure.fits(left["value"].str.strip_chars()))
+        return left
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "name": self.name,
@@ -56,7 +69,10 @@ class ColumnProfile:
             "distinct": self.distinct,
             "top_values": [{"value": value, "count": count} for value, count in self.top_values],
             "quantiles": self.distribution and self.distribution.quantiles,
-            "shapes": [{"shape": shape, "share": round(share, 4)} for shape, share in self.shapes.items()][:_TOP],
+            "structures": [
+                {"structure": str(s), "pattern": s.pattern, "share": round(s.share, 4)} for s in self.structures
+            ],
+            "discrepancies": [{"value": value, "count": n} for value, n in commonest(self.discrepancies, _TOP).rows()],
         }
 
 
@@ -92,12 +108,6 @@ def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series) -> Column
         dict(commonest(candidates.filter(gaps), candidates.height).iter_rows()),
         commonest(present, _TOP).select("value", "count").rows(),
         distribution(read.drop_nulls(), present.filter("fits")["count"], value_type) if measurable else None,
-        _shapes(sample.head(5 * _TYPE_SAMPLE)),
+        sample.head(5 * _TYPE_SAMPLE),
         present,
     )
-
-
-def _shapes(sample: pl.Series) -> dict[str, float]:
-    values = sample.rename("value").value_counts()
-    shapes = values.group_by(shape_of(pl.col("value"))).sum()
-    return {shape: count / len(sample) for shape, count in commonest(shapes, shapes.height).iter_rows()}

@@ -46,12 +46,6 @@ def quoted(text: pl.Expr) -> pl.Expr:
     return "'" + shortened(text) + "'"
 
 
-def grouped(number: pl.Expr) -> pl.Expr:
-    """A count with commas between its thousands."""
-    backwards = number.cast(pl.String).str.reverse().str.replace_all("([0-9]{3})", "${1},")
-    return backwards.str.strip_suffix(",").str.reverse()
-
-
 def sentence(*parts: str | pl.Expr) -> pl.Expr:
     """A reason from text and expressions. Unlike `pl.format`, it takes braces in a column's name for text."""
     return pl.concat_str(pl.lit(part) if isinstance(part, str) else part for part in parts)

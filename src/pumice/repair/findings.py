@@ -9,9 +9,10 @@ from pumice.model.layout import Layout
 from pumice.model.progress import tracked
 from pumice.model.table import ROW, Table, column
 from pumice.repair.detectors import detect
-from pumice.repair.evidence import grouped, sentence
+from pumice.repair.evidence import sentence
 from pumice.repair.scene import Scene
 from pumice.repair.weighing import Policy, cross_examine, weigh
+from pumice.values.numerals import grouped
 
 
 def judge_cells(scene: Scene, table: Table, policy: Policy) -> dict[str, pl.DataFrame]:

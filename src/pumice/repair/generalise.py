@@ -28,7 +28,7 @@ def repair(engine: LocalEngine, table: Table, verdicts: dict[str, pl.DataFrame])
         writer = _ColumnRepairs(engine, table, name, verdicts[name].filter(pl.col("status") == "applied"))
         for step in writer.steps():
             steps.append(step)
-            writer.table = table = table.with_frame(engine.settle(step.apply(table).frame))
+            writer.table = table = table.with_frame(engine.settle(step.apply(table, engine).frame))
     return steps, table
 
 
@@ -82,7 +82,7 @@ class _ColumnRepairs:
 
     def _does_only_repairs(self, step: Step) -> bool:
         """Whether a step makes some repairs and no other change. If so, those leave `left`."""
-        changes = changed_cells(self.engine, self.table.frame, step.apply(self.table), [self.name])
+        changes = changed_cells(self.engine, self.table.frame, step.apply(self.table, self.engine), [self.name])
         changes = changes.select(ROW, suggestion=pl.col("text").fill_null(""))
         if changes.is_empty() or changes.join(self.left, [ROW, "suggestion"], "anti").height:
             return False

@@ -35,7 +35,7 @@ def breaches(
     scales = scales_of(engine, table)
     for rule in rules:
         if isinstance(rule, FoundIn):
-            yield Breach(rule, rule.names, lone_rows(not_found(engine, table, rule, other(rule.table))), None)
+            yield Breach(rule, rule.names, lone_rows(not_found(engine, table, scales, rule, other(rule.table))), None)
         for denial in rule.denials():
             if (rows := blamed(violations(engine, table.frame, denial, scales))).height:
                 yield Breach(rule, _suspects(rule, denial), rows, denial.predicates[-1])

@@ -20,7 +20,7 @@ def with_coincidence(pairs: pl.DataFrame, tidy: TidyColumn) -> pl.DataFrame:
         close = close.filter(kind.read(close["value"]).is_null() & kind.read(close["suggestion"]).is_not_null())
         misshapen = [True] * close.height
     else:
-        ours, theirs = tidy.shape_shares(close["value"]), tidy.shape_shares(close["suggestion"])
+        ours, theirs = tidy.structure_shares(close["value"]), tidy.structure_shares(close["suggestion"])
         misshapen = [usual >= 0.25 and odd <= min(0.05, usual / 10) for odd, usual in zip(ours, theirs, strict=True)]
     chances = pl.Series(map(coincidence, close["value"], close["suggestion"], misshapen), dtype=pl.Float64)
     joined = pairs.join(close.with_columns(coincidence=chances), ["value", "suggestion"], "left", maintain_order="left")

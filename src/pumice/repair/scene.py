@@ -18,10 +18,7 @@ from pumice.rules.language import Rule
 from pumice.rules.predicates import Predicate
 from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
-from pumice.values.shapes import shape_of
 from pumice.values.spacing import PADDED, trimmed
-
-_FEW_VALUES = 2000
 
 
 @dataclass(frozen=True)
@@ -37,13 +34,11 @@ class TidyColumn:
         changed = counts.filter(pl.col("mended").str.contains(PADDED) | (pl.col("mended") != pl.col("value")))
         return changed.select("value", "count", "mended", tidy=trimmed(pl.col("mended")))
 
-    def shape_shares(self, values: pl.Series) -> list[float]:
-        """For each value, the share of the column that has its shape."""
-        if unseen := list(set(values).difference(self._shares)):
-            if self.counts.height <= _FEW_VALUES and not self._shares:  # one call for all costs what one for a few does
-                unseen += self.counts["value"].to_list()
-            shapes = pl.select(shape_of(pl.lit(pl.Series(unseen)))).to_series()
-            self._shares.update(zip(unseen, (self.profile.shapes.get(shape, 0.0) for shape in shapes), strict=True))
+    def structure_shares(self, values: pl.Series) -> list[float]:
+        """For each value, the share of the column that has its structure. Another prefix or suffix is no other one."""
+        for value in set(values).difference(self._shares):
+            fitting = (each for each in self.profile.structures if each.without_constants.parse(value))
+            self._shares[value] = next((each.share for each in fitting), 0.0)
         return [self._shares[value] for value in values]
 
     def shown(self, text: pl.Expr) -> pl.Expr:

@@ -12,7 +12,18 @@ from pumice.model.errors import InputError
 from pumice.model.table import require_columns
 from pumice.rules import language
 from pumice.rules.language import Rule, Term
-from pumice.rules.predicates import SWAPPED, Cell, Comparison, Constant, Operator, Predicate, Side, Test, one_line
+from pumice.rules.predicates import (
+    SWAPPED,
+    Cell,
+    Comparison,
+    Constant,
+    Operator,
+    Predicate,
+    Side,
+    Test,
+    one_line,
+    spelled,
+)
 from pumice.rules.tokens import Token, Tokens
 
 T = TypeVar("T")
@@ -33,6 +44,16 @@ def parse(text: str, place: str = "The rules", columns: Sequence[str] | None = N
     return [_Line(tokens, known).rule() for tokens in lines if tokens.next.kind != "end"]
 
 
+def parse_condition(text: str, columns: Sequence[str]) -> list[tuple[Predicate, ...]]:
+    """A condition on one row: choices joined by `or`, each of predicates joined by `and`. Cells are bare names."""
+    line = _Condition(Tokens(one_line(text), "The condition", 1), {one_line(name): name for name in columns})
+    choices = line._several(lambda: line._several(line._predicate, "and"), "or")
+    if line.tokens.next.kind != "end":
+        line.tokens.unexpected("'and', 'or' or the end", advice=_BACKTICKS)
+    require_columns((name for name, _ in line.named), list(line.known or ()), "The condition")
+    return list(choices)
+
+
 class _Line:
     def __init__(self, tokens: Tokens, known: dict[str, str] | None) -> None:
         self.tokens, self.known = tokens, known
@@ -46,7 +67,11 @@ class _Line:
         if tokens.next.kind != "end":
             options = ("allow", "warn", "and" if isinstance(rule, language.Never) else ",")
             advice = f"Parts are joined by {options[2]!r}, and each rule has its own line. {_BACKTICKS}"
-            tokens.unexpected("the end of the rule", options, advice)
+            if tokens.next.text == "," and tokens.all[tokens.at - 1].kind == "number":
+                tokens.fail("a number has no commas. Write it in plain digits, with a point before any decimals.")
+            tokens.unexpected(
+                "the end of the rule", tuple(each for each in options if each != tokens.next.text), advice
+            )
         for name, token in self.named:  # last, since a slip in the syntax makes odd names
             if self.known is not None and name not in self.known:
                 try:
@@ -72,7 +97,7 @@ class _Line:
             rows = self._count()
             tokens.expect("rows", "row")
             return language.AtLeast(rows)
-        if tokens.all[1].kind in ("word", "name") and words[1] not in ("in", "between", "matches"):
+        if tokens.all[1].kind in ("word", "name") and words[1] not in ("in", "between", "matches", "not"):
             for close in difflib.get_close_matches(words[0], _OPENERS, 1, 0.7):
                 tokens.fail(f"no rule starts with {tokens.next.shown}. Did you mean {close!r}?")
         left = () if words[0] == "->" else self._several(self._term)
@@ -86,6 +111,8 @@ class _Line:
         tokens = self.tokens
         options = ("->", "in", "between", "matches", *_ORDERS) if len(names) == 1 else ("->", "in")
         advice = f"Write a rule such as: zip -> city. {_BACKTICKS}"
+        if tokens.next.text.lower() in ("!=", "not"):
+            advice = f'To forbid values, write: never a.{spelled(names[0])} in ("x", "y")'
         word = tokens.skip(*options) or tokens.unexpected("'->' or a test of the column", options, advice)
         if word == "in" and (len(names) > 1 or tokens.next.kind == "word"):
             return self._found_in(names)
@@ -215,6 +242,14 @@ class _Line:
             return Test(cell, "matches", (self._pattern(),), negated)
         is_constant = tokens.next.kind in ("number", "text") or tokens.next.text[:1].isdigit()
         return Comparison(cell, cast(Operator, word), self._constant() if is_constant else self._cell())
+
+
+class _Condition(_Line):
+    def _cell(self) -> Cell:
+        token, is_value = self.tokens.next, self.tokens.all[self.tokens.at - 1].text in SWAPPED
+        if is_value and token.kind == "word" and token.text not in (self.known or ()):
+            self.tokens.fail(f'there is no column {token.text}. For a text, write "{token.text}".')
+        return Cell("a", self._name())
 
 
 def _unquoted(name: str) -> str:

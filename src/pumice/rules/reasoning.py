@@ -3,7 +3,8 @@
 A denial constraint is a clause about two imagined rows, and a rule follows from others if no two rows can break it and
 keep them. The search for such rows is the chase, with a choice wherever a list gives a column a finite domain. It is
 complete for dependencies, conditional ones, keys and lists. Of orders and patterns it knows only the plain facts, so
-there a "yes" is proved and a "no" may be too cautious. Every cell is taken to be filled.
+there a "yes" is proved and a "no" may be too cautious. A cell is taken to be filled, unless a rule asks
+whether its column is.
 """
 
 import re
@@ -15,7 +16,7 @@ from itertools import pairwise
 
 from pumice.model.errors import InputError
 from pumice.rules.language import Determines, Never, Rule, Unique
-from pumice.rules.predicates import NEGATED, Cell, Comparison, Constant, Denial, Predicate, Test
+from pumice.rules.predicates import NEGATED, Cell, Comparison, Constant, Denial, Operator, Predicate, Test
 
 _MOST_CHOICES = 200_000  # implication is co-NP-complete with finite domains
 Fact = Predicate  # true of the two rows, or not yet known to be
@@ -33,30 +34,62 @@ def _clause(body: Iterable[Fact], *heads: Fact) -> _Clause:
     return _Clause(frozenset(body), frozenset(heads))
 
 
-def _clauses(denial: Denial) -> Iterator[_Clause]:
+@dataclass(frozen=True)
+class _Columns:
+    """The columns that need more care than the rest."""
+
+    gapped: frozenset[str]  # may be empty
+    twofold: frozenset[str]  # compared both with a number and with a text that spells one: 1 is also "1.0"
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule]) -> "_Columns":
+        gapped, quoted, bare = set[str](), set[str](), set[str]()
+        for rule, each in ((r, p) for r in rules for denial in r.denials() for p in denial.predicates):
+            if isinstance(each, Test) and each.kind == "empty" and not isinstance(rule, Determines | Unique):
+                gapped.add(each.cell.column)
+            for value in each.values if isinstance(each, Test) else [each.other]:
+                if isinstance(value, Constant) and (_position(value) or [1])[0] == 0:
+                    (bare if value.is_number else quoted).add(each.cell.column)
+        return cls(frozenset(gapped), frozenset(quoted & bare))
+
+    def compared(self, cell: Cell, operator: Operator, other: Cell | Constant) -> Comparison:
+        if isinstance(other, Cell):
+            return Comparison(cell, operator, other)
+        by_value = other.is_number and cell.column in self.twofold
+        return Comparison(replace(cell, column=cell.column + "\0" * by_value), operator, _plain(other))
+
+
+def _clauses(denial: Denial, columns: _Columns) -> Iterator[_Clause]:
     """One clause, unless a cell may be any of a list."""
     body, heads, choices = set[Fact](), set[Fact](), None
     for at, each in enumerate(denial.predicates):
-        if isinstance(each, Test) and each.kind in ("empty", "comparable"):
-            if each.negated != (each.kind == "empty"):
-                return  # never true of filled cells
-        elif isinstance(each, Test) and each.kind == "in":
-            options = [Comparison(each.cell, "=", _plain(value)) for value in each.values]
-            heads.update(options if each.negated else ())
-            choices = choices if each.negated else (at, options)
-        elif isinstance(each, Test):
+        filled = {Test(cell, "empty", negated=True) for cell in each.cells if cell.column in columns.gapped}
+        if isinstance(each, Test) and each.kind == "empty" and not each.negated:
+            heads |= filled
+            continue
+        body |= filled
+        if isinstance(each, Test) and each.kind == "in":
+            heads.update(columns.compared(each.cell, "=", value) for value in each.values if each.negated)
+            choices = choices if each.negated else (at, [Comparison(each.cell, "=", value) for value in each.values])
+        elif isinstance(each, Test) and each.kind == "comparable":
+            (heads if each.negated else body).add(_readable(each.cell, each.values[0]))
+        elif isinstance(each, Test) and each.kind == "matches":
             (heads if each.negated else body).add(replace(each, negated=False))
-        else:
-            other = _plain(each.other) if isinstance(each.other, Constant) else each.other
+        elif isinstance(each, Comparison):
             denied = each.operator in ("!=", "<=", ">=")
             operator = NEGATED[each.operator] if denied else each.operator
-            (heads if denied else body).add(Comparison(each.cell, operator, other))
+            (heads if denied else body).add(columns.compared(each.cell, operator, each.other))
     if choices is None:
         yield _clause(body, *heads)
         return
     at, options = choices
     for option in options:
-        yield from _clauses(Denial((*denial.predicates[:at], option, *denial.predicates[at + 1 :])))
+        yield from _clauses(Denial((*denial.predicates[:at], option, *denial.predicates[at + 1 :])), columns)
+
+
+def _readable(cell: Cell, like: Constant) -> Test:
+    """That a cell reads as a number, or as a date."""
+    return Test(cell, "comparable", (Constant(str((_position(like) or [like.text])[0])),))
 
 
 def _plain(constant: Constant) -> Constant:
@@ -94,7 +127,7 @@ def _axioms(facts: Iterable[Fact]) -> Iterator[_Clause]:
             steps = [[Comparison(cell, sign, Constant(text)) for sign in ("<", "=", ">")] for _, text in placed]
             for below, at, above in steps:
                 yield from (_clause([below, at]), _clause([at, above]), _clause([below, above]))
-                yield _clause([], below, at, above)
+                yield from (_clause([], below, at, above), _clause([at], _readable(cell, at.other)))  # type: ignore[arg-type]
             for (low, lower), (high, higher) in pairwise(zip((place for place, _ in placed), steps, strict=True)):
                 if low[0] == high[0] and low < high:
                     yield from (_clause([fact], higher[0]) for fact in lower[:2])
@@ -110,8 +143,9 @@ class Theory:
         self._gives: dict[int, int] = defaultdict(int)  # and with it as their one head; under 0, those with none
         self._open: list[tuple[int, int, list[int]]] = []  # the clauses with a choice of heads
         self._count = self._on_one_row = self._choices = 0
+        self._columns = _Columns.of([*rules, *goals])
         self.of_rule = [self._add_rule(rule) for rule in rules]
-        asked = [clause for goal in goals for denial in goal.denials() for clause in _clauses(denial)]
+        asked = [clause for goal in goals for denial in goal.denials() for clause in _clauses(denial, self._columns)]
         facts = {*self._bits, *(fact for clause in asked for fact in clause.body | clause.heads)}
         self._given = sum(map(self._add, set(_axioms(facts | {fact.mirrored() for fact in facts}))))
         self._mask(facts)
@@ -127,7 +161,9 @@ class Theory:
     def _add_rule(self, rule: Rule) -> int:
         own = 0
         for denial in rule.denials():
-            clauses = sum(map(self._add, {*_clauses(denial), *_clauses(denial.mirrored())}))
+            clauses = sum(
+                map(self._add, {*_clauses(denial, self._columns), *_clauses(denial.mirrored(), self._columns)})
+            )
             self._on_one_row |= 0 if denial.on_pairs else clauses
             own |= clauses
         return own
@@ -154,7 +190,7 @@ class Theory:
                 self._mask(clause.heads),
             )
             for denial in rule.denials()
-            for clause in _clauses(denial)
+            for clause in _clauses(denial, self._columns)
         )
 
     def _chased(self, active: int, true: int, false: int) -> int | None:
@@ -241,7 +277,7 @@ def minimal_cover(rules: Sequence[Rule]) -> list[Rule]:
     theory = Theory(parts)
     active, kept = sum(theory.of_rule), []
     for part, own in reversed(list(zip(parts, theory.of_rule, strict=True))):  # the earlier of two equals stays
-        if theory.implies(active & ~own, part) and not _about_gaps(part):
+        if theory.implies(active & ~own, part):
             active &= ~own
         else:
             kept.append(part)
@@ -250,19 +286,13 @@ def minimal_cover(rules: Sequence[Rule]) -> list[Rule]:
     return merged_right_sides(sorted(kept, key=lambda rule: rule.line))
 
 
-def _about_gaps(rule: Rule) -> bool:
-    """Whether a rule can be broken by what the reasoning assumes away: a cell that is empty or does not read."""
-    tests = (each for denial in rule.denials() for each in denial.predicates if isinstance(each, Test))
-    return any(test.kind == "comparable" or (test.kind == "empty" and not test.negated) for test in tests)
-
-
 def _single(rule: Rule) -> list[Rule]:
     return [replace(rule, right=(term,)) for term in rule.right] if isinstance(rule, Determines) else [rule]
 
 
 def _shortened(theory: Theory, active: int, rule: Rule) -> Rule:
     part = {Determines: "left", Unique: "terms", Never: "predicates"}.get(type(rule))
-    if part is None or _about_gaps(rule):
+    if part is None:
         return rule
     for item in reversed(getattr(rule, part)):
         rest = tuple(other for other in getattr(rule, part) if other != item)

@@ -2,8 +2,23 @@
 
 from pumice.model.recipe import Recipe
 from pumice.model.step import Step
+from pumice.steps.amounts import Numbers, Units
+from pumice.steps.columns import Add, Copy, Drop, Keep, Merge, Rename, Reorder, TidyHeaders
+from pumice.steps.contacts import Emails, Ips, Phones, Urls
+from pumice.steps.dates import Dates
 from pumice.steps.edit import EditCells
+from pumice.steps.folding import Fold, Unfold
+from pumice.steps.learned import Fill
+from pumice.steps.references import Append, Join, Lookup
 from pumice.steps.replace import Replace, ReplaceWhere
+from pumice.steps.rows import Divide, FillDown, Remove, Select, Sort
+from pumice.steps.split import Split
+from pumice.steps.text import Call, Case, Format, Unicode
 from pumice.steps.tidy import FixEncoding, Trim
 
-__all__ = ["EditCells", "FixEncoding", "Recipe", "Replace", "ReplaceWhere", "Step", "Trim"]
+__all__ = [
+    "Add", "Append", "Call", "Case", "Copy", "Dates", "Divide", "Drop", "EditCells", "Emails", "Fill", "FillDown",
+    "FixEncoding", "Fold", "Format", "Ips", "Join", "Keep", "Lookup", "Merge", "Numbers", "Phones", "Recipe", "Remove",
+    "Rename", "Reorder", "Replace", "ReplaceWhere", "Select", "Sort", "Split", "Step", "TidyHeaders", "Trim", "Unfold",
+    "Unicode", "Units", "Urls",
+]  # fmt: skip

@@ -1,18 +1,55 @@
 """What the steps that rewrite cells of one column share."""
 
-from collections.abc import Iterable
+import csv
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Annotated, ClassVar
 
 import polars as pl
+from pydantic import BeforeValidator, Field
 
+from pumice.engines.local import LocalEngine
 from pumice.model.errors import InputError
 from pumice.model.step import Step
-from pumice.model.table import ROW, Table, column
+from pumice.model.table import ROW, Table, cells_of, column
 from pumice.values.cells import as_text, from_text
 
 OLD, NEW = ROW + "old", ROW + "new"  # names that no column of the user's has
 
 
+def comma_list(given: object) -> object:
+    return (
+        [name.strip() for name in next(csv.reader([given], skipinitialspace=True))] if isinstance(given, str) else given
+    )
+
+
+Name = Annotated[str, Field(min_length=1)]
+Names = Annotated[list[Name], BeforeValidator(comma_list), Field(min_length=1)]
+
+
+def text_of(table: Table, name: str) -> pl.Expr:
+    return as_text(column(name), table.types[name])
+
+
+def require_new(names: Sequence[str], table: Table, freed: Iterable[str] = ()) -> None:
+    """A step never overwrites a column unasked."""
+    taken = set(table.columns).difference(freed)
+    for name in names:
+        if name in taken or name.startswith(ROW):
+            raise InputError(f"There would be two columns named {name!r}. Choose another name, or drop the first.")
+        taken.add(name)
+
+
+def placed(table: Table, frame: pl.LazyFrame, new: Sequence[str], after: str, gone: Iterable[str] = ()) -> Table:
+    """The table with the `new` columns of `frame` behind the one that they come from."""
+    dropped = {*gone, *new}
+    order = [each for name in table.columns for each in [name] * (name not in dropped) + list(new) * (name == after)]
+    return table.with_frame(frame.select(ROW, *map(column, order)))
+
+
 class ColumnStep(Step):
+    positional: ClassVar[tuple[str, ...]] = ("column",)
     column: str
 
     @property
@@ -24,8 +61,7 @@ class ColumnStep(Step):
         return (self.column,)
 
     def text(self, table: Table, name: str | None = None) -> pl.Expr:
-        name = self.column if name is None else name
-        return as_text(column(name), table.types[name])
+        return text_of(table, self.column if name is None else name)
 
     def rewritten(self, table: Table, new: pl.Expr, frame: pl.LazyFrame | None = None) -> Table:
         """The table with cells set to the text `new`. Null leaves a cell; so does text that its type cannot hold."""
@@ -47,6 +83,75 @@ class ColumnStep(Step):
         misfits = new.to_frame().filter(pl.col(NEW) != "", from_text(pl.col(NEW), dtype).is_null())
         if misfits.height:
             raise InputError(f"Column {self.column!r} holds {dtype}, so a step cannot write {misfits[NEW][0]!r} in it.")
+
+
+class Conversion(ColumnStep):
+    """Rewrites each value by itself. One that does not convert is reported, and stays as it was."""
+
+    into: Name | None = None  # a new column for the results
+    is_slow: ClassVar[bool] = True  # so that it pays to convert each distinct value once
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        return (self.into or self.column,)
+
+    @property
+    def place(self) -> str:
+        return f"In {self.into}, a copy of {self.column}," if self.into else f"In {self.column},"
+
+    @abstractmethod
+    def converted(self, text: pl.Series) -> pl.Series:
+        """Null where a value does not convert."""
+
+    def reason(self, text: pl.Series) -> pl.Series | str:
+        """Why those values do not convert."""
+        return "does not convert"
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        require_new([self.into] if self.into else [], table)
+        dtype, parts, problems = table.types[self.column], [], []
+        for rows in engine.partitions(table.frame):
+            old = cells_of(rows, self.column) if dtype == pl.String else rows.select(value=self.text(table))["value"]
+            new = self._of_distinct(old) if self.is_slow else self.converted(old)
+            if new.null_count() > old.null_count():
+                failed = rows.select(ROW).with_columns(value=old).filter(new.is_null() & (old.str.strip_chars() != ""))
+                problems.append(
+                    failed.with_columns(column=pl.lit(self.column), reason=pl.lit(self.reason(failed["value"])))
+                )
+                new = new.zip_with(new.is_not_null(), old)
+            parts.append(engine.keep(rows.with_columns(new.alias(NEW))))
+        written = with_text(table, pl.concat(parts), self.into or self.column, self.column, self.keeps_type)
+        return replace(written, problems=tuple(problems))
+
+    @property
+    def keeps_type(self) -> bool:
+        """Whether the results may be stored as numbers, dropping how they are written."""
+        return False
+
+    def _of_distinct(self, text: pl.Series) -> pl.Series:
+        start = text.head(20_000)
+        if start.n_unique() > 0.97 * len(start) > 1000 and self.name != "call":
+            return self.converted(text)
+        distinct = text.drop_nulls().unique(maintain_order=True)
+        return text.replace_strict(distinct, self.converted(distinct), default=None, return_dtype=pl.String)
+
+
+def with_text(table: Table, frame: pl.LazyFrame, name: str, model: str, as_numbers: bool = False) -> Table:
+    """The table with the text in `frame`'s NEW as a column. It has the type of `model`, if that can hold it all."""
+    dtype, text = table.types[model], pl.col(NEW)
+    cells = text
+    if dtype != pl.String:
+        options = [from_text(text, dtype), *[text.cast(pl.Float64, strict=False)] * (as_numbers and dtype.is_numeric())]
+        holds = frame.select(
+            (each.is_not_null() | (text == "")).or_(text.is_null()).all().alias(str(at))
+            for at, each in enumerate(options)
+        )
+        cells = next(
+            (each for each, fits in zip(options, holds.collect().row(0), strict=True) if fits and dtype != pl.Null),
+            text,
+        )
+    frame = frame.with_columns(cells.alias(name)).drop(NEW)
+    return table.with_frame(frame) if name in table.types else placed(table, frame, [name], model)
 
 
 def require_distinct(keys: Iterable[tuple[object, ...]]) -> None:

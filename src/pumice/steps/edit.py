@@ -5,6 +5,8 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import Field, model_validator
 
+from pumice.engines.local import LocalEngine
+from pumice.model.errors import InputError
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
@@ -28,17 +30,35 @@ def row_names(table: Table) -> pl.LazyFrame:
 
 class EditCells(ColumnStep):
     name = "edit"
-    cells: list[tuple[RowHash, Annotated[int, Field(ge=1, lt=2**63)], str, str]]  # hash, occurrence, old, new
+    cells: list[tuple[RowHash, Annotated[int, Field(ge=1, lt=2**63)], str, str]] = []  # hash, occurrence, old, new
+    row: Annotated[int, Field(ge=1, lt=2**63)] | None = (
+        None  # of the input; `settled` turns it into an entry of `cells`
+    )
+    value: str | None = None
 
     @model_validator(mode="after")
     def _one_edit_each(self) -> Self:
         require_distinct(cell[:2] for cell in self.cells)
+        if (self.row is None) != (self.value is None) or not (self.cells or self.row):
+            raise ValueError("give row= and value=")
         return self
 
-    def describe(self) -> str:
-        return f"In {self.column}, edit {counted(len(self.cells), 'cell')}."
+    def settled(self, table: Table, engine: LocalEngine) -> Self:
+        if self.row is None:
+            return self
+        cell = table.frame.select(ROW, self.text(table).fill_null("").alias(OLD)).filter(pl.col(ROW) == self.row)
+        if (found := engine.gather(row_names(table).join(cell, ROW))).height != 1:
+            raise InputError(
+                f"Row {self.row:,} of the input is not in the table, or not just once. Edit before moving rows."
+            )
+        name, occurrence, old = found.select("hash", "occurrence", OLD).row(0)
+        cells = [*self.cells, (f"{name:016x}", occurrence, old, self.value)]
+        return self.model_copy(update={"cells": cells, "row": None, "value": None})
 
-    def apply(self, table: Table) -> Table:
+    def describe(self) -> str:
+        return f"In {self.column}, edit {counted(len(self.cells) + bool(self.row), 'cell')}."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
         schema = {"hash": pl.String, "occurrence": pl.Int64, OLD: pl.String, NEW: pl.String}
         edits = pl.LazyFrame(self.cells, schema, orient="row")
         edits = edits.with_columns(pl.col("hash").str.to_integer(base=16, dtype=pl.UInt64))

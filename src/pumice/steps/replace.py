@@ -5,6 +5,7 @@ from typing import Self
 import polars as pl
 from pydantic import model_validator
 
+from pumice.engines.local import LocalEngine
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
@@ -19,7 +20,7 @@ class Replace(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, replace {counted(len(self.values), 'value')} wherever found."
 
-    def apply(self, table: Table) -> Table:
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
         entries = pl.DataFrame([list(self.values), list(self.values.values())], dict.fromkeys([OLD, NEW], pl.String))
         return self.looked_up(table, {OLD: self.text(table)}, entries)
 
@@ -48,7 +49,7 @@ class ReplaceWhere(ColumnStep):
         count, given = counted(len(self.changes), "value"), " and ".join(self._keys)
         return f"In {self.column}, replace {count} in the rows with a given {given}."
 
-    def apply(self, table: Table) -> Table:
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
         keys = {f"{_KEY}{at}": self.text(table, name) for at, name in enumerate(self._keys)} | {OLD: self.text(table)}
         entries = pl.DataFrame(self.changes, dict.fromkeys([*keys, NEW], pl.String), orient="row")
         return self.looked_up(table, keys, entries)

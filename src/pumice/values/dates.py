@@ -75,4 +75,13 @@ def spelled_out(pattern: str) -> str:
     """
     words = {"Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "b": "Mon", "B": "Month", "a": "Day", "A": "Weekday"}
     words |= {"H": "hh", "I": "hh", "M": "mm", "S": "ss", ".f": "", "3f": "fff", "p": "am/pm", "#z": "±zone"}
-    return re.sub(r"%([.3#]?\w)", lambda code: words[code[1]], pattern)
+    words |= {"-d": "D", "-m": "M", "-H": "h", "-I": "h", "P": "am/pm", "q": "quarter", "s": "Unix seconds", "%": "%"}
+    words |= {
+        "V": "week",
+        "-V": "week",
+        "G": "YYYY",
+        "j": "day of the year",
+        "-j": "day of the year",
+        "u": "weekday number",
+    }
+    return re.sub(r"%([-.3#]?.)", lambda code: words.get(code[1], code[0]), pattern)

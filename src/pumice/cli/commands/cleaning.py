@@ -8,7 +8,18 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Append, Force, Inputs, Json, NoValues, Output, Replace, ToTable, with_reading_options
+from pumice.cli.options import (
+    Append,
+    Force,
+    Inputs,
+    Json,
+    NoValues,
+    Output,
+    Problems,
+    Replace,
+    ToTable,
+    with_reading_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -124,6 +135,8 @@ def apply(
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", readable=False, help="A recipe.yaml, or a run folder.")],
     source: Inputs,
     output: Output = None,
+    skip: Annotated[list[int] | None, typer.Option(metavar="N", help="Leave out step N, and so undo it.")] = None,
+    problems: Problems = None,
     to_table: ToTable = None,
     append: Append = False,
     replace: Replace = False,
@@ -134,11 +147,22 @@ def apply(
     \b
     Examples:
       pumice apply may-clean/recipe.yaml june.csv -o june-clean.csv
+      pumice apply steps.yaml may.csv --skip 2 -o may-tidy.csv
     """
     with job(context) as call:
         if not output and not to_table:
             raise pumice.InputError("Give -o FILE, or -o - for standard output.")
-        call(pumice.apply, recipe, source, output, to_table=to_table, append=append, replace=replace)
+        call(
+            pumice.apply,
+            recipe,
+            source,
+            output,
+            skip=skip or (),
+            problems=problems,
+            to_table=to_table,
+            append=append,
+            replace=replace,
+        )
 
 
 @app.command()

@@ -3,10 +3,10 @@
 import sys
 from typing import Any
 
-from pumice.cli.summaries import cleaning, rules
+from pumice.cli.summaries import cleaning, rules, transforming
 from pumice.cli.terminal import printable
 
-_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES
+_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES | transforming.SUMMARIES
 
 
 def show(job: str, result: Any) -> None:

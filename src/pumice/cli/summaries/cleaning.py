@@ -1,4 +1,4 @@
-"""The results of clean, profile, apply, restore and convert."""
+"""The results of clean, profile, restore and convert."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,6 @@ from pumice.report.marks import around_change
 from pumice.report.words import KINDS, how_read, number, repeats
 
 if TYPE_CHECKING:
-    from pumice.jobs.apply import Applied
     from pumice.jobs.clean import Cleaned
     from pumice.jobs.convert import Converted
     from pumice.jobs.profile import Profiled
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from pumice.profiling.columns import ColumnProfile
 
 _EXAMPLES = 3
-_MOST_STEPS = 20
 
 
 def _size(name: str, rows: int, columns: int, read: str) -> str:
@@ -75,10 +73,11 @@ def _profiled(result: "Profiled") -> None:
             _gaps(p),
             p.distinct,
             _gist(p),
+            _structure(p),
         )
         for name, p in result.columns.items()
     )
-    table(["column", "type", "missing", "distinct", "values"], rows, numeric=(2, 3))
+    table(["column", "type", "missing", "distinct", "values", "structure"], rows, numeric=(2, 3))
     again = typed("pumice", "clean", *source.paths) if len(source.paths) == 1 else "pumice clean, with the same input"
     say("", *repeats(result.table), f"Next: {again}")
 
@@ -88,6 +87,12 @@ def _gaps(profile: "ColumnProfile") -> str:
     return f"{profile.missing:,}" + (f" ({listed(spellings, 2)})" if spellings else "")
 
 
+def _structure(profile: "ColumnProfile") -> str:
+    if not profile.structures or (first := profile.structures[0]).is_free_text or profile.distinct < 3:
+        return ""
+    return str(first) + f" ({int(100 * first.share)}%)" * (first.share < 1)
+
+
 def _gist(profile: "ColumnProfile") -> str:
     if profile.distribution:
         low, middle, high = (number(profile.distribution.quantiles[name]) for name in ("min", "median", "max"))
@@ -95,14 +100,6 @@ def _gist(profile: "ColumnProfile") -> str:
     else:
         gist = ", ".join(f"{short(value, 20)} ({count:,})" for value, count in profile.top_values[:2])
     return gist + (f"; {counted(profile.misfits, 'misfit')}" if profile.misfits else "")
-
-
-def _applied(result: "Applied") -> None:
-    steps = list(zip(range(1, _MOST_STEPS + 1), result.changes, result.recipe.steps, strict=False))
-    if steps:
-        table(["step", "cells", ""], ((at, count, step.describe()) for at, count, step in steps), numeric=(0, 1))
-    made = f"{counted(len(result.changes), 'step')} made {counted(sum(result.changes), 'change')}"
-    say(f"{made} in {counted(result.table.height, 'row')}. Wrote {result.destination}.")
 
 
 def _restored(result: "Restored") -> None:
@@ -118,7 +115,6 @@ def _converted(result: "Converted") -> None:
 SUMMARIES: dict[str, Callable[[Any], None]] = {
     "clean": _cleaned,
     "profile": _profiled,
-    "apply": _applied,
     "restore": _restored,
     "convert": _converted,
 }

@@ -39,16 +39,25 @@ def _where(outcome: "Outcome") -> str:
     return outcome.fault or listed([f"{row:,}" for row in worst], 3, outcome.rows)
 
 
+def _share(outcome: "Outcome") -> str:
+    """Rounded up, so that it can be given to `allow`."""
+    return f"{-(-1000 * outcome.rows // outcome.height) / 10:g}%" if outcome.rows else ""
+
+
 def _checked(result: "Checked") -> None:
     broken = sorted(
         (each for each in result.outcomes if each.status != "passed"), key=lambda each: each.status != "failed"
     )
-    failed, name = sum(each.status == "failed" for each in broken), result.table.layout.source.name
+    failed, source = sum(each.status == "failed" for each in broken), result.table.layout.source
+    name = source.name.removesuffix(".parquet") if source.database.types else source.name
     verdict = f"{failed:,} of {counted(len(result.outcomes), 'rule')} failed" if failed else "The check passed"
     say(f"{verdict}: {name}, {counted(result.height, 'row')}.", style="bold")
     if broken:
-        lines = ((each.status, each.rule, each.rows, each.pairs or "", _where(each)) for each in broken[:_MOST_RULES])
-        table(["", "rule", "rows", "pairs", "look first at"], lines, numeric=(2, 3))
+        lines = (
+            (each.status, each.rule, each.rows, _share(each), each.pairs or "", _where(each))
+            for each in broken[:_MOST_RULES]
+        )
+        table(["", "rule", "rows", "share", "pairs", "look first at"], lines, numeric=(2, 3, 4))
     if len(broken) > _MOST_RULES:
         say(f"  and {len(broken) - _MOST_RULES:,} more; --json has them all.")
     if any(not each.rule.line for each in broken):

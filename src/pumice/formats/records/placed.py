@@ -80,7 +80,7 @@ class W3c(Separated):
     def parse(self, records: pl.Series) -> Parsed:
         if self.dialect.separator == " " and records.str.count_matches("\t").min() == len(self.names or "") - 1 > 0:
             return replace(self, dialect=Dialect("\t")).parse(records)  # CloudFront names with spaces, and writes tabs
-        return super().parse(records)
+        return super().parse(records.str.strip_chars_end(" ") if self.dialect.separator == " " else records)
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from pumice.model.table import ROW, column
-from pumice.repair.evidence import evidence, grouped, sentence
+from pumice.repair.evidence import evidence, sentence
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Breach, Scene
 from pumice.rules.language import OneOf
 from pumice.rules.predicates import Comparison, Constant, Test
+from pumice.values.numerals import grouped
 from pumice.values.spelling import TWO_EDITS
 
 _COMPARISONS = 20_000_000

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 import polars as pl
 
 from pumice.model.table import ROW, column
-from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, sentence, shortened
+from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence, shortened
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene
 from pumice.rules.discovery.dependencies import JOINT, Dependency, key_of
+from pumice.values.numerals import grouped
 from pumice.values.spelling import DIFFERENT
 
 _WORTH_TELLING = 0.45  # just under a half, so that two rows which contradict each other are both told of

@@ -11,6 +11,7 @@ from pumice.repair.scene import Scene, TidyColumn
 from pumice.values.dates import has_date, has_time, possible_formats, read_moments, spelled_out
 from pumice.values.numbers import read_numbers, unit_key
 from pumice.values.shapes import shape_of
+from pumice.values.structure import Structure
 from pumice.values.types import FALSE_WORDS, TRUE_WORDS
 
 _MAJORITY = 0.6  # of the cells, for a format to be the column's
@@ -40,10 +41,10 @@ def misfits(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
             wanted = f"a valid {kind.label}{f' ({kind.detail})' if kind.detail else ''}"
         reason = f"not {wanted}, unlike most of the column"
         yield evidence(scene.cells(name, odd), kind="misfit", reason=reason, confidence=0.8)
-    elif kind.name == "code" and (shape := _usual_shape(tidy, _UNIFORM)):
-        odd = _off_shape(tidy, shape)
+    elif kind.name == "code" and (structure := _usual_structure(tidy, _UNIFORM)):
+        odd = _unlike(tidy, structure)
         odd = odd.filter(_COUNT.sum().over(shape_of(_VALUE)) <= 0.02 * tidy.profile.present + 1)
-        reason = f"nearly all the column is shaped like '{_example(tidy, shape)}'"
+        reason = f"nearly all the column is shaped like '{_example(tidy, structure)}'"
         yield evidence(scene.cells(name, odd), kind="misfit", reason=reason, confidence=0.6)
 
 
@@ -126,10 +127,10 @@ def _booleans(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
 
 
 def _codes(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
-    shape = _usual_shape(tidy, _MAJORITY)
-    if not shape or (odd := _off_shape(tidy, shape)).is_empty():
+    structure = _usual_structure(tidy, _MAJORITY)
+    if not structure or (odd := _unlike(tidy, structure)).is_empty():
         return
-    example = _example(tidy, shape)
+    example = _example(tidy, structure)
     if example.isdigit() and tidy.counts["value"].str.starts_with("0").any():
         short = odd.filter(
             _VALUE.str.contains(f"^[1-9][0-9]{{{max(len(example) - 3, 0)},{max(len(example) - 2, 0)}}}$")
@@ -149,22 +150,14 @@ def _codes(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
     yield _claims(alike, restyled, f"the column is written like '{example}'")
 
 
-def _usual_shape(tidy: TidyColumn, least_share: float) -> str | None:
-    """The commonest shape, if enough of the column has it. The profile's shapes still have their stray spaces."""
-    shape = next(iter(tidy.profile.shapes)).strip()
-    share = sum(share for other, share in tidy.profile.shapes.items() if other.strip() == shape)
-    exists = share >= least_share and tidy.counts["value"].str.contains(_shape_pattern(shape)).any()
-    return shape if exists else None
+def _usual_structure(tidy: TidyColumn, least_share: float) -> Structure | None:
+    structure = tidy.profile.structures[0]
+    return structure if structure.share >= least_share and structure.fits(tidy.counts["value"]).any() else None
 
 
-def _shape_pattern(shape: str) -> str:
-    classes = {"9": "[0-9]", "A": r"\p{Lu}+", "a": r"[\p{L}\p{M}--\p{Lu}]+"}
-    return "^" + "".join(classes.get(char, rf"\x{{{ord(char):x}}}") for char in shape) + "$"
+def _unlike(tidy: TidyColumn, structure: Structure) -> pl.DataFrame:
+    return tidy.counts.filter(~structure.fits(tidy.counts["value"]))
 
 
-def _off_shape(tidy: TidyColumn, shape: str) -> pl.DataFrame:
-    return tidy.counts.filter(~_VALUE.str.contains(_shape_pattern(shape)))
-
-
-def _example(tidy: TidyColumn, shape: str) -> str:
-    return str(commonest(tidy.counts.filter(_VALUE.str.contains(_shape_pattern(shape))), 1)["value"].item())
+def _example(tidy: TidyColumn, structure: Structure) -> str:
+    return str(commonest(tidy.counts.filter(structure.fits(tidy.counts["value"])), 1)["value"].item())

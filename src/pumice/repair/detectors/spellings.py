@@ -14,10 +14,11 @@ from rapidfuzz.distance import OSA
 
 from pumice.model.table import ROW
 from pumice.profiling.columns import commonest
-from pumice.repair.evidence import SAFE_DOUBT, evidence, grouped, quoted, sentence
+from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
+from pumice.values.numerals import grouped
 from pumice.values.spelling import DIFFERENT, RESPELLING, TWO_EDITS, fingerprint
 from pumice.values.types import name_words
 

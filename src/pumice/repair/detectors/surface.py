@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pumice.repair.evidence import evidence, grouped, quoted, sentence
+from pumice.repair.evidence import evidence, quoted, sentence
 from pumice.repair.scene import Scene
+from pumice.values.numerals import grouped
 from pumice.values.spacing import WIDE_GAP, squeezed, trimmed
 
 _HABIT = 0.5  # spacing that this share of a column has is the column's way, not an accident

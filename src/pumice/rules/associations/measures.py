@@ -18,7 +18,7 @@ class Mined:
     tree: Tree
     names: pl.Series
 
-    def itemsets(self, holding: Numbers) -> Iterator[pl.DataFrame]:
+    def itemsets(self, holding: list[Numbers]) -> Iterator[pl.DataFrame]:
         """Those with all of some items: the smaller first, then the commoner."""
         tree = self.tree
         nodes = np.concatenate([np.zeros(0, np.int64), *self._levels])
@@ -29,7 +29,9 @@ class Mined:
             support = pl.col("count") / int(tree.counts[0])
             yield block.select(pl.lit(self._lists(block["node"])).alias("items"), "size", "count", support=support)
 
-    def rules(self, confidence: float, antecedent: Numbers, consequents: Numbers | None) -> Iterator[pl.DataFrame]:
+    def rules(
+        self, confidence: float, antecedent: list[Numbers], consequents: Numbers | None
+    ) -> Iterator[pl.DataFrame]:
         """Those whose antecedent has all of some items: the highest lift first."""
         tree, holding = self.tree, self._holding(antecedent)
         singles = np.zeros(len(self.names), np.int64)
@@ -59,11 +61,15 @@ class Mined:
             levels.append(nodes)
         return levels
 
-    def _holding(self, items: Numbers) -> NDArray[np.bool_]:
-        held = np.isin(self.tree.items, items).astype(np.int32)
-        for nodes in self._levels if len(items) else ():
-            held[nodes] += held[self.tree.parents[nodes]]
-        return held == len(items)  # type: ignore[no-any-return]
+    def _holding(self, choices: list[Numbers]) -> NDArray[np.bool_]:
+        """Which sets have an item of each choice."""
+        everything = np.ones(len(self.tree.items), np.bool_)
+        for items in choices:
+            held = np.isin(self.tree.items, items)
+            for nodes in self._levels:
+                held[nodes] |= held[self.tree.parents[nodes]]
+            everything &= held
+        return everything
 
     def _splits(self) -> Iterator[tuple[Numbers, Numbers, Numbers]]:
         """Each itemset with each of its items, and the node of the other items."""

@@ -11,12 +11,11 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import open_reader
-from pumice.formats.postgres import Selection, quoted_name
+from pumice.formats.postgres import Selection, is_padded, quoted_name
 from pumice.model.layout import ReadOptions
 from pumice.model.progress import tracked
 from pumice.model.table import ROW, Table
-from pumice.rules.checking.outcomes import Subject, not_found
-from pumice.rules.checking.printed_sql import absent_from
+from pumice.rules.checking.outcomes import IDLE_ZEROS, Subject, not_found, numeric_pairs
 from pumice.rules.checking.scales import TYPE_SAMPLE, Scale, Scales
 from pumice.rules.checking.sql import ROW_NUMBER, Queries, quoted_text
 from pumice.rules.language import FoundIn, Rule
@@ -51,7 +50,9 @@ class _Typed:
     def cell(self, name: str, scale: Scale | None) -> str:
         cell, dtype = quoted_name(name), self.scales.dtypes[name]
         if scale is None or scale == "text":
-            return f"NULLIF(CAST({cell} AS text), '') COLLATE \"C\""
+            # A cast adds /32 to an inet. concat spells a value as COPY does.
+            as_copied = dtype == pl.String and not is_padded(self.selection.declared[name])
+            return f"NULLIF({f'concat({cell})' if as_copied else f'CAST({cell} AS text)'}, '') COLLATE \"C\""
         if self.scales.is_native(name, scale):
             number = cell if dtype.is_integer() else f"NULLIF(CAST(CAST({cell} AS text) AS double precision), 'NaN')"
             return number if scale == "number" else f"CAST({cell} AS timestamp)"
@@ -77,8 +78,10 @@ class _Typed:
             return f"CAST(CAST({quoted_text(value)} AS {self.selection.declared[name]}) AS text)"
         return quoted_text(value)
 
-    def knows(self, pattern: str) -> bool:
-        """Classes such as \\w depend on the server's locale, so those patterns are tried here."""
+    def knows(self, pattern: str, name: str) -> bool:
+        """Classes such as \\w depend on the server's locale, and it spells 1.0 as 1, so those are tried here."""
+        if self.scales.dtypes[name] != pl.String and not self.scales.dtypes[name].is_integer():
+            return False
         return not re.search(r"\\\w|\(\?(?!:)|\[\[|\[:|&&|--|~~|\[[^\]]*\[|[*+?}][*+{]|\{[0-9,]*[0-9]{3}", pattern)
 
 
@@ -99,9 +102,7 @@ def database_subject(
         if isinstance(rule, FoundIn) and file(rule.table):
             whole = True
         elif isinstance(rule, FoundIn):
-            ours = f"(SELECT {numbered}, * FROM {selection.relation}) ours"
-            lacking = absent_from(rule, selection.table_name(rule.table))
-            absent[rule] = selection.column(f"SELECT {ROW_NUMBER} FROM {ours} WHERE {lacking}").cast(pl.Int64).sort()
+            absent[rule] = selection.column(_absent(rule, spelling, numbered)).cast(pl.Int64).sort()
     numbers = None if whole else pl.concat([*found, *absent.values()]).unique().sort().alias(ROW)
     fetched = engine.load(open_reader(selection.source(numbers), ReadOptions()))
     if numbers is not None:
@@ -114,7 +115,26 @@ def database_subject(
 
     def missing(rule: FoundIn) -> pl.DataFrame:
         other = file(rule.table)
-        return not_found(engine, fetched, rule, other) if other else absent[rule].to_frame(ROW)
+        return not_found(engine, fetched, spelling.scales, rule, other) if other else absent[rule].to_frame(ROW)
 
     height = int(selection.column(f"SELECT count(*) FROM {selection.relation}").item())
     return Subject(fetched.frame, height, spelling.scales, newest, missing), fetched
+
+
+def _absent(rule: FoundIn, ours: _Typed, numbered: str) -> str:
+    """A query for the rows that another table of the database lacks."""
+    theirs = _Typed(ours.selection.other(rule.table))
+    by_value = numeric_pairs(rule, ours.scales, theirs.scales)
+
+    def keys(side: _Typed, names: Sequence[str]) -> str:
+        cells = (side.cell(name, "text") for name in names)
+        plain = (
+            f"regexp_replace({c}, '{IDLE_ZEROS}', '\\1')" if n else c for c, n in zip(cells, by_value, strict=True)
+        )
+        return f"{', '.join(f'{cell} AS k{at}' for at, cell in enumerate(plain))} FROM {side.selection.relation}"
+
+    places = range(len(by_value))
+    same = " AND ".join(f"ours.k{at} = theirs.k{at}" for at in places)
+    lacking = f"NOT EXISTS (SELECT 1 FROM (SELECT {keys(theirs, rule.theirs)}) theirs WHERE {same})"
+    filled = " AND ".join(f"k{at} IS NOT NULL" for at in places)
+    return f"SELECT {ROW_NUMBER} FROM (SELECT {numbered}, {keys(ours, rule.names)}) ours WHERE {filled} AND {lacking}"

@@ -12,13 +12,14 @@ from pumice.model.phrases import counted
 from pumice.model.progress import tracked
 from pumice.model.table import ROW, Table, cells_of, column, require_columns
 from pumice.rules.checking.scales import Scales
-from pumice.rules.checking.violations import SCHEMA, lone_rows, merged, violations
+from pumice.rules.checking.violations import SCHEMA, lone_rows, merged, scales_of, violations
 from pumice.rules.language import AtLeast, FoundIn, Newest, Rule
 from pumice.rules.predicates import Comparison
 from pumice.values.cells import as_text
 from pumice.values.dates import has_time
 
 Status = Literal["passed", "allowed", "warned", "failed"]
+IDLE_ZEROS = "([.][0-9]*[1-9])0+$|[.]0+$"  # without them, equal numbers are equal texts
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,24 @@ def local_subject(engine: LocalEngine, table: Table, scales: Scales, other: Call
         return engine.map(table.frame.select(column(name)), latest).max().item()  # type: ignore[no-any-return]
 
     def missing(rule: FoundIn) -> pl.DataFrame:
-        return not_found(engine, table, rule, other(rule.table))
+        return not_found(engine, table, scales, rule, other(rule.table))
 
     return Subject(table.frame, table.height, scales, newest, missing)
 
 
-def not_found(engine: LocalEngine, table: Table, rule: FoundIn, theirs: Table) -> pl.DataFrame:
-    def keys(of: Table, names: Sequence[str]) -> list[pl.Expr]:
-        return [as_text(column(name), of.types[name]).alias(str(at)) for at, name in enumerate(names)]
+def numeric_pairs(rule: FoundIn, ours: Scales, theirs: Scales) -> list[bool]:
+    """For each column of a look-up, whether both tables hold numbers there."""
+    require_columns(rule.theirs, list(theirs.dtypes), f"Line {rule.line}, for {rule.table},")
+    return [ours.natural(a) == "number" == theirs.natural(b) for a, b in zip(rule.names, rule.theirs, strict=True)]
 
-    require_columns(rule.theirs, theirs.columns, f"Line {rule.line}, for {rule.table},")
+
+def not_found(engine: LocalEngine, table: Table, scales: Scales, rule: FoundIn, theirs: Table) -> pl.DataFrame:
+    by_value = numeric_pairs(rule, scales, scales_of(engine, theirs))
+
+    def keys(of: Table, names: Sequence[str]) -> list[pl.Expr]:
+        cells = enumerate(as_text(column(name), of.types[name]) for name in names)
+        return [(text.str.replace(IDLE_ZEROS, "${1}") if by_value[at] else text).alias(str(at)) for at, text in cells]
+
     known = engine.count(theirs.frame.select(keys(theirs, rule.theirs))).drop("count")
     ours = table.frame.select(ROW, *keys(table, rule.names)).drop_nulls()
     return engine.map(ours, lambda rows: rows.join(known, known.columns, "anti", maintain_order="left"))

@@ -31,7 +31,7 @@ class _Untyped:
     def constant(self, constant: Constant, name: str, scale: Scale | None) -> str:
         return constant.text if constant.is_number else quoted_text(constant.text)
 
-    def knows(self, pattern: str) -> bool:
+    def knows(self, pattern: str, name: str) -> bool:
         return True
 
 
@@ -47,15 +47,16 @@ def printed_sql(rules: Sequence[Rule], table: str, dialect: Dialect) -> list[str
 
 def _statements(rules: Sequence[Rule], table: str) -> Iterator[tuple[str, str]]:
     spelling = _Untyped()
-    dependencies = [rule for rule in rules if rule.kind == "dependency"]
-    for group in [dependencies, *([rule] for rule in rules if rule.kind != "dependency")]:
+    dependencies = [rule for rule in rules if rule.kind == "dependency" and not rule.allow and not rule.warn]
+    for group in [dependencies, *([rule] for rule in rules if rule not in dependencies)]:
         for title, query in (queries := Queries(spelling)).of(group):
             # Rows that tie in this order are alike to the rules, so any numbering of them gives the same answer.
             order = ", ".join(dict.fromkeys(quoted_name(name) for name, _ in queries.views))
             selected = ", ".join([f"ROW_NUMBER() OVER (ORDER BY {order}) AS {ROW_NUMBER}", *queries.selected()])
             t = f"SELECT {selected}, source.* FROM {table} source"
             rows = f"SELECT broken.pumice_line, t.* FROM ({query}) broken JOIN pumice_table t USING ({ROW_NUMBER})"
-            yield title, f"WITH pumice_table AS ({t}) {rows}"
+            query = f"WITH pumice_table AS ({t}) {rows}"
+            yield (title, query) if group is dependencies else (str(group[0]), _past_allowance(group[0], query, table))
     sizes = [rule for rule in rules if isinstance(rule, AtLeast)] or [AtLeast(1)]
     for size in sizes:
         yield str(size), f"SELECT {size.line} AS pumice_line FROM {table} HAVING COUNT(*) < {size.rows}"
@@ -63,15 +64,28 @@ def _statements(rules: Sequence[Rule], table: str) -> Iterator[tuple[str, str]]:
         start = f"SELECT {rule.line} AS pumice_line"
         if isinstance(rule, Newest):
             newest, age = f"MAX({quoted_name(rule.column)})", f"INTERVAL '{int(rule.age.total_seconds())}' SECOND"
-            stale = f"COUNT(*) > 0 AND NOT COALESCE({newest} >= CURRENT_TIMESTAMP - {age}, FALSE)"
+            limit = f"CURRENT_TIMESTAMP - {age}"  # a date without a time lasts until its day is over
+            fresh = f"{newest} >= {limit} OR {newest} = CAST({limit} AS date)"
+            stale = f"COUNT(*) > 0 AND NOT COALESCE({fresh}, FALSE)"
             yield str(rule), f"{start}, {newest} AS newest FROM {table} HAVING {stale}"
         elif isinstance(rule, FoundIn):
             is_file = PurePath(plain := split_compression(rule.table)[0]).suffix.lower() in _FILES
             other = ".".join(map(quoted_name, [PurePath(plain).stem] if is_file else table_parts(rule.table)))
-            yield str(rule), f"{start}, ours.* FROM {table} ours WHERE {absent_from(rule, other)}"
+            yield (
+                str(rule),
+                _past_allowance(rule, f"{start}, ours.* FROM {table} ours WHERE {_absent_from(rule, other)}", table),
+            )
 
 
-def absent_from(rule: FoundIn, other: str) -> str:
+def _past_allowance(rule: Rule, query: str, table: str) -> str:
+    if not rule.allow:
+        return query
+    most = f"{rule.allow[:-1]} * (SELECT COUNT(*) FROM {table}) / 100.0" if rule.allow.endswith("%") else rule.allow
+    counted = f"SELECT COUNT(*) OVER () AS pumice_rows, q.* FROM ({query}) q"
+    return f"SELECT * FROM ({counted}) counted WHERE pumice_rows > {most}"
+
+
+def _absent_from(rule: FoundIn, other: str) -> str:
     """True for a row of `ours` that the other table lacks."""
     ours = [f"CAST(ours.{quoted_name(name)} AS text)" for name in rule.names]
     theirs = [f"CAST(theirs.{quoted_name(name)} AS text)" for name in rule.theirs]

@@ -102,7 +102,10 @@ class Scales:
                 f"Nothing in {name} tells whether the day or the month comes first, so its dates cannot be ordered. "
                 "Write them as YYYY-MM-DD first."
             )
-        return (found if found.format else ValueType("date", "%F")).read(text)
+        moments = (found if found.format else ValueType("date", "%F")).read(text)
+        for word, moment in ("infinity", datetime.max), ("-infinity", datetime.min):  # as PostgreSQL has them
+            moments = moments.scatter((text == word).arg_true(), moment)
+        return moments
 
     def constant(self, constant: Constant, name: str, scale: Scale) -> str | int | float | datetime:
         """A constant on the scale of the column that it is compared with."""

@@ -28,7 +28,7 @@ class Spelling(Protocol):
 
     def constant(self, constant: Constant, name: str, scale: Scale | None) -> str: ...
 
-    def knows(self, pattern: str) -> bool:
+    def knows(self, pattern: str, name: str) -> bool:
         """Whether a regular expression means the same there."""
 
 
@@ -139,7 +139,7 @@ class Queries:
         text, name = self._cell(test.cell, "text"), test.cell.column
         if test.kind == "empty":
             return f"{text} IS {'NOT ' * test.negated}NULL"
-        if test.kind == "matches" and not self.spelling.knows(test.values[0].text):
+        if test.kind == "matches" and not self.spelling.knows(test.values[0].text, name):
             return f"{text} IS NOT NULL"
         if test.kind == "matches":
             passes = f"{text} ~ {quoted_text(f'^(?:{test.values[0].text})$')}"

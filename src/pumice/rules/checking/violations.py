@@ -45,7 +45,7 @@ def violations(engine: LocalEngine, frame: pl.LazyFrame, denial: Denial, scales:
     names = dict.fromkeys(cell.column for predicate in denial.predicates for cell in predicate.cells)
     frame = frame.select(ROW, *map(column, names))
     if not denial.on_pairs:
-        return engine.map(frame, lambda rows: lone_rows(rows.filter(_Cells(rows, scales).meet(denial.predicates))))
+        return engine.map(frame, lambda rows: lone_rows(rows.filter(Cells(rows, scales).meet(denial.predicates))))
     shared = [each.cell.column for each in denial.joining if each.operator == "=" and each.cell == each.mirrored().cell]
     in_pairs = partial(_in_pairs, denial, scales)
     return engine.shuffle(frame, shared, in_pairs) if shared else in_pairs(engine.gather(frame))
@@ -72,7 +72,7 @@ def blamed(broken: pl.DataFrame) -> pl.DataFrame:
 
 
 @dataclass
-class _Cells:
+class Cells:
     rows: pl.DataFrame
     scales: Scales
     _read: dict[tuple[str, Scale], pl.Series] = field(default_factory=dict)
@@ -116,7 +116,7 @@ class _Cells:
 
 
 def _in_pairs(denial: Denial, scales: Scales, rows: pl.DataFrame) -> pl.DataFrame:
-    cells = _Cells(rows, scales)
+    cells = Cells(rows, scales)
     takes_part: dict[Side, Any] = {side: cells.meet(denial.about(side)).to_numpy().copy() for side in ("a", "b")}
     ranks = {each: _ranks(cells, each) for each in denial.joining}
     for pair in ranks.values():
@@ -133,7 +133,7 @@ def _in_pairs(denial: Denial, scales: Scales, rows: pl.DataFrame) -> pl.DataFram
 _Ranks = dict[Comparison, dict[Side, Any]]
 
 
-def _ranks(cells: _Cells, comparison: Comparison) -> dict[Side, Any]:
+def _ranks(cells: Cells, comparison: Comparison) -> dict[Side, Any]:
     """Each row's side of a comparison, as a place from 1 among the values of both sides; 0 if it has none."""
     scale = cells.scales.of(comparison)
     sides = {cell.column: cells.on(cell, scale).to_frame() for cell in comparison.cells}

@@ -41,7 +41,7 @@ def keys(sample: Sample, scales: Scales) -> Iterator[Rule]:
             repeats[key] = seen = len(sample.neighbours(key, height)[0])
             # Were a column independent of the others, this many rows would still repeat.
             expected = min(repeats.get(tuple(c for c in key if c != at), height) * sample.luck[at] for at in key)
-            if seen <= _NEARLY_UNIQUE * height and (size == 1 or _rare(seen, expected)):
+            if seen <= max(_NEARLY_UNIQUE * height, min(3, height // 50)) and (size == 1 or _rare(seen, expected)):
                 found.append(set(key))
                 yield Unique(tuple(Term(sample.names[at]) for at in key))
 

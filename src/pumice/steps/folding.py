@@ -1,0 +1,86 @@
+"""Fold and unfold: between a column for each kind of value and a row for each."""
+
+from typing import Annotated
+
+import polars as pl
+from pydantic import Field
+
+from pumice.engines.local import LocalEngine
+from pumice.model.errors import InputError
+from pumice.model.phrases import listed
+from pumice.model.step import Step
+from pumice.model.table import ROW, Table, column
+from pumice.steps.column_step import NEW, OLD, Names, require_new, text_of
+from pumice.steps.columns import ColumnsStep
+
+_MOST_COLUMNS = 10_000
+
+
+class Fold(ColumnsStep):
+    name = "fold"
+    into: Annotated[Names, Field(min_length=2, max_length=2)] = ["name", "value"]
+    skip_empty: bool = False
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        return tuple(self.into)
+
+    @property
+    def moves_rows(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Fold {listed(self.columns)} into rows of {listed(self.into)}."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        require_new(self.into, table, self.columns)
+        alike = len({table.types[name] for name in self.columns}) == 1
+        values = [column(name) if alike else text_of(table, name) for name in self.columns]
+        kept = [ROW, *(column(name) for name in table.columns if name not in self.columns)]
+
+        def folded(rows: pl.DataFrame) -> pl.DataFrame:
+            places = pl.int_range(rows.height * len(values), dtype=pl.UInt32, eager=True)
+            row, which = places // len(values), places % len(values)
+            cells = pl.concat([rows.select(value=value)["value"] for value in values]).gather(which * rows.height + row)
+            names = pl.Series(self.columns).gather(which)
+            made = rows.select(kept)[row].with_columns(names.alias(self.into[0]), cells.alias(self.into[1]))
+            return made.filter(cells.is_not_null()) if self.skip_empty else made
+
+        return table.with_frame(pl.concat(engine.keep(folded(rows)) for rows in engine.partitions(table.frame)))
+
+
+class Unfold(Step):
+    """Rows that agree on all other columns become one. A name that comes twice starts another row, so none is lost."""
+
+    name = "unfold"
+    positional = "names", "values"
+    names: str
+    values: str
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return self.names, self.values
+
+    @property
+    def moves_rows(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Unfold {self.values} into a column for each {self.names}."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        frame = table.frame.with_columns(text_of(table, self.names).fill_null("(empty)").alias(OLD))
+        names = frame.select(pl.col(OLD).unique(maintain_order=True)).collect()[OLD].to_list()
+        if len(names) > _MOST_COLUMNS:
+            raise InputError(f"{self.names} has {len(names):,} values, and the limit is {_MOST_COLUMNS:,} columns.")
+        require_new(names, table, self.reads)
+        others = [column(name) for name in table.columns if name not in self.reads]
+        cells = [column(self.values).filter(pl.col(OLD) == name).first().alias(name) for name in names]
+        wide = frame.group_by(*others, pl.lit(0).alias(NEW), maintain_order=True).agg(
+            pl.first(ROW), *cells, pl.len().alias(OLD), pl.col(OLD).n_unique().alias(OLD + "s")
+        )
+        wide = engine.settle(wide)
+        if wide.select((pl.col(OLD) > pl.col(OLD + "s")).any()).collect().item():
+            turns = frame.with_columns(pl.int_range(pl.len()).over(*others, OLD).alias(NEW))
+            wide = turns.group_by(*others, NEW, maintain_order=True).agg(pl.first(ROW), *cells)
+        return table.with_frame(wide.select(ROW, *others, *map(column, names)))

@@ -1,0 +1,159 @@
+"""Steps that bring in another table: append, join and lookup."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import polars as pl
+from pydantic import BeforeValidator, field_serializer
+
+from pumice.engines.local import LocalEngine, of_one_type
+from pumice.formats.catalog import open_reader
+from pumice.formats.frames import frame_source
+from pumice.formats.several import gather_files
+from pumice.model.errors import InputError
+from pumice.model.layout import ReadOptions
+from pumice.model.phrases import listed
+from pumice.model.step import Step
+from pumice.model.table import ROW, Table, column, require_columns
+from pumice.steps.column_step import NEW, Names, require_new, text_of
+
+_KEY = ROW + "key"
+
+
+def _place(given: object) -> object:
+    if isinstance(given, str) and "://" in given:
+        raise ValueError("give a file; a recipe holds no URL")
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
+class _WithTable(Step):
+    positional: ClassVar[tuple[str, ...]] = ("file",)
+    file: Annotated[Any, BeforeValidator(_place)]  # or a data frame
+    sheet: str | None = None
+
+    @field_serializer("file")
+    def _name(self, file: object) -> str:
+        return file if isinstance(file, str) else "(give the table's file here)"
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(gather_files([Path(self.file).expanduser()]).paths) if isinstance(self.file, str) else ()
+
+    @property
+    def title(self) -> str:
+        return Path(self.file).name if isinstance(self.file, str) else "a data frame"
+
+    def other(self, engine: LocalEngine) -> Table:
+        source = gather_files([Path(self.file).expanduser()]) if isinstance(self.file, str) else frame_source(self.file)
+        return engine.load(open_reader(source, ReadOptions(sheet=self.sheet)))
+
+
+def _noted(table: Table, other: Table, title: str, *more: str) -> Table:
+    notes = (*table.layout.notes, *(f"{title}: {note}" for note in (*other.layout.notes, *more)))
+    return replace(table, layout=replace(table.layout, notes=notes))
+
+
+class Append(_WithTable):
+    name = "append"
+
+    @property
+    def moves_rows(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Append the rows of {self.title}."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        other = self.other(engine)
+        last = max(table.layout.height, table.frame.select(pl.max(ROW)).collect().item() or 0)
+        frame = pl.concat(
+            of_one_type([table.frame, other.frame.with_columns(pl.col(ROW) + last)]), how="diagonal_relaxed"
+        )
+        lone = [name for name in (*table.columns, *other.columns) if name not in table.types or name not in other.types]
+        notes = [f"only one of the tables has {listed(lone)}, so the other's rows are empty there."] * bool(lone)
+        return _noted(table.with_frame(frame), other, self.title, *notes)
+
+
+class _Keyed(_WithTable):
+    on: Names
+    theirs: Names | None = None  # the other table's names for `on`
+    take: Names | None = None  # by default all its other columns
+    ignore_case: bool = False  # and spaces at the ends
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(self.on)
+
+    def keys(self, table: Table, names: list[str]) -> dict[str, pl.Expr]:
+        cells = (text_of(table, name) for name in names)
+        return {
+            f"{_KEY}{at}": t.str.strip_chars().str.to_lowercase() if self.ignore_case else t
+            for at, t in enumerate(cells)
+        }
+
+    def right_side(self, table: Table, other: Table) -> tuple[pl.LazyFrame, list[str]]:
+        """The other table's keys and the columns that are taken, and the names of those."""
+        theirs = self.theirs or self.on
+        take = self.take or [name for name in other.columns if name not in theirs]
+        if len(theirs) != len(self.on):
+            raise InputError("on= and theirs= must name as many columns.")
+        require_columns([*theirs, *take], other.columns, f"For {self.title}, the step")
+        names = [f"{name}_2" if name in table.types else name for name in take]
+        require_new(names, table)
+        taken = (column(old).alias(new) for old, new in zip(take, names, strict=True))
+        return other.frame.select(*taken, pl.lit(True).alias(NEW), **self.keys(other, theirs)), names
+
+
+class Join(_Keyed):
+    name = "join"
+    how: Literal["left", "inner", "full", "anti"] = "left"
+
+    @property
+    def moves_rows(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Join {self.title} on {listed(self.on)} ({self.how})."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        (right, names), keys = self.right_side(table, other := self.other(engine)), self.keys(table, self.on)
+        frame = table.frame.with_columns(**keys).join(
+            right, list(keys), self.how, coalesce=True, maintain_order="left_right" if self.how != "anti" else "left"
+        )
+        if self.how == "full":
+            own = (pl.coalesce(text_of(table, name), key).alias(name) for name, key in zip(self.on, keys, strict=True))
+            frame = frame.with_columns(*own, pl.col(ROW).fill_null(0))
+        frame = frame.select(ROW, *map(column, table.columns + names * (self.how != "anti")))
+        return _noted(table.with_frame(frame), other, self.title)
+
+
+class Lookup(_Keyed):
+    """A join that never adds or loses a row, and reports the keys that it did not find."""
+
+    name = "lookup"
+
+    def describe(self) -> str:
+        return f"Look up {listed(self.on)} in {self.title}."
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        (right, names), keys = self.right_side(table, other := self.other(engine)), self.keys(table, self.on)
+        entries = engine.gather(right.drop_nulls(keys))
+        if entries.select(keys.keys()).is_duplicated().any():
+            entries = entries.unique(maintain_order=True)
+            if (twice := entries.select(keys.keys()).filter(pl.struct(pl.all()).is_duplicated())).height:
+                key = ", ".join(map(repr, twice.row(0)))
+                raise InputError(
+                    f"{self.title} has several different rows for {key}. Keep one, or use join to get all."
+                )
+        frame = engine.settle(
+            table.frame.with_columns(**keys).join(entries.lazy(), list(keys), "left", maintain_order="left")
+        )
+        value = pl.concat_str((text_of(table, name) for name in self.on), separator=", ")
+        absent = frame.filter(pl.col(NEW).is_null()).select(ROW, value=value).drop_nulls()
+        problems = engine.gather(absent).with_columns(
+            column=pl.lit(self.on[0]), reason=pl.lit(f"is not in {self.title}")
+        )
+        found = table.with_frame(frame.select(ROW, *map(column, table.columns + names)))
+        return replace(_noted(found, other, self.title), problems=(problems,))
