@@ -45,6 +45,8 @@ def steps(folder):
         c("shipment").gather(pl.int_range(ROWS) // 4), key=(pl.int_range(ROWS) % 4).cast(pl.String), v="sku"
     )
     read = c("at").str.to_datetime("%d/%m/%Y %H:%M:%S")
+    plain = c("price").str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
+    heavy = c("weight").cast(pl.Float64) > 8
     by_hand = {
         r"format shipment '(\d{4})(\d{4})' $2-$1": c("shipment").str.replace_all(r"(\d{4})(\d{4})", "$2-$1"),
         "case product upper": c("product").str.to_uppercase(),
@@ -54,21 +56,26 @@ def steps(folder):
         "replace status Returned=Back": c("status").replace({"Returned": "Back"}),
         "merge town,region into=place": pl.concat_str("town", "region", separator=" ", ignore_nulls=True),
         "split product ' ' into=a,b": c("product").str.splitn(" ", 2).struct.unnest(),
-        "split shipment at=2 into=a,b": [c("shipment").str.head(2).alias("a"), c("shipment").str.slice(2).alias("b")],
+        "split shipment at=2 into=a,b": [
+            c("shipment").str.head(2).str.strip_chars().alias("a"),
+            c("shipment").str.slice(2).str.strip_chars().alias("b"),
+        ],
         "split shipment example=S-01|S|01": c("shipment").str.extract_groups(r"^(\p{Lu}+)-([0-9]+)$").struct.unnest(),
         "fill_down gappy": c("gappy").forward_fill(),
         "dates at 'given=%d/%m/%Y %H:%M:%S'": read.dt.to_string("%F %T"),
         "dates at": read.dt.to_string("%F %T"),
         "dates sent DD.MM.YYYY": c("sent").str.to_date("%F").dt.to_string("%d.%m.%Y"),
-        "numbers price": c("price").str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True),
+        "dates at order=dmy": read.dt.to_string("%F %T"),
+        "numbers price decimal_mark=, unit=": plain,
+        "numbers price": plain,
         "units mass kg": (c("mass").str.strip_suffix(" lb").cast(pl.Float64) * 0.45359237).cast(pl.String) + " kg",
         "divide town into=a,b where weight > 8": [
-            pl.when(side).then("town").alias(name)
-            for name, side in zip("ab", ((x := c("weight").cast(pl.Float64) > 8), ~x), strict=True)
+            pl.when(heavy).then("town").alias("a"),
+            pl.when(~heavy).then("town").alias("b"),
         ],
     }
     jobs = {step: lambda e=expression: data.with_columns(e) for step, expression in by_hand.items()} | {
-        "select weight > 8": lambda: data.filter(c("weight").cast(pl.Float64) > 8),
+        "select weight > 8": lambda: data.filter(heavy),
         "sort region,-weight": lambda: data.sort("region", -c("weight").cast(pl.Float64), maintain_order=True),
         "fold town,region": lambda: (
             data.with_row_index()

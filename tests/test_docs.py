@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 import pumice
+from pumice.model.step import STEPS
 from pumice.rules.parsing import parse
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -32,3 +33,13 @@ def test_recipe():
 def test_rules():
     text = example("rules.md", "").removeprefix("\n")
     assert len(parse(text)) == len(text.splitlines())
+
+
+def test_learning():
+    exec(example("examples.md", "python"), {})
+
+
+def test_every_step_and_field_is_in_the_manual():
+    manual = (DOCS / "steps.md").read_text(encoding="utf-8").lower()
+    named = [word for name, step in STEPS.items() if name != "fill" for word in (name, *step.model_fields)]
+    assert [word for word in named if word not in manual] == []

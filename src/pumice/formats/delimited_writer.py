@@ -52,36 +52,51 @@ def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> No
         text = chunk.text
         if not here.is_empty():
             here = here.with_columns(place=places.gather(here[ROW] - rows_before - 1))
-            patched = _patched(here.with_columns(record=records.gather(here["place"])), dialect)
-            text = records.scatter(patched["place"], patched["record"]).str.join().item()
+            for (position,), own in here.partition_by("position", as_dict=True).items():
+                patched = _patched(own.with_columns(record=records.gather(own["place"])), position, dialect)
+                records = records.scatter(own["place"], patched)
+            emptied = (
+                here.filter(pl.col("text").fill_null("").str.strip_chars(" \t\x1a") == "")["place"].unique().sort()
+            )
+            text = (
+                (records.scatter(emptied, _still_rows(records.gather(emptied), dialect)) if len(emptied) else records)
+                .str.join()
+                .item()
+            )
         rows_before += len(places)
         file.write(source.encode(text))
 
 
-def _patched(changes: pl.DataFrame, dialect: Dialect) -> pl.DataFrame:
-    record, field, body = pl.col("record"), pl.col("field"), dialect.body(pl.col("record"))
-    records = changes.group_by("place").agg(record.first(), last=pl.max("position"))
-    records = records.with_columns(end=record.str.slice(body.str.len_chars()), field=dialect.fields(body))
-    filler = pl.lit("").repeat_by((pl.col("last") + 1 - field.list.len().cast(pl.Int64)).clip(0))  # for short rows
-    fields = (
-        records.select("place", "end", field.list.concat(filler))
-        .with_columns(position=pl.int_ranges(field.list.len()))
-        .explode("field", "position")
-        .join(
-            changes.select("place", "position", "text", changed=True),
-            ["place", "position"],
-            "left",
-            maintain_order="left",
-        )
-    )
+def _patched(changes: pl.DataFrame, position: int, dialect: Dialect) -> pl.Series:
+    """Each `record` with its field at that position set to `text`."""
+    record, fields, field, separator = pl.col("record"), pl.col("fields"), pl.col("field"), dialect.separator
+    has_quotes = bool(dialect.quote) and changes["record"].str.contains(dialect.quote, literal=True).any()
+    body = dialect.body(record)
+    lacking = (position + 1 - fields.list.len().cast(pl.Int64)).clip(0)  # in a short row
     kept_space = pl.when(dialect.padded, field.str.starts_with(" ")).then(pl.lit(" ")).otherwise(pl.lit(""))
-    rewritten = kept_space + dialect.written(pl.col("text"), dialect.is_quoted(field))
-    fields = fields.with_columns(field=pl.when("changed").then(rewritten).otherwise(field))
-    if fields["field"].has_nulls():
+    written = kept_space + dialect.written(pl.col("text"), dialect.is_quoted(field) if has_quotes else pl.lit(False))
+    start = pl.col("before").str.len_chars() + ((lacking == 0) & (position > 0)).cast(pl.UInt32)
+    joint = pl.lit("").str.pad_end(lacking.clip(int(position > 0)), separator)
+    patched = (
+        changes.lazy()
+        .with_columns(fields=dialect.fields(body) if has_quotes else body.str.split(separator))
+        .with_columns(
+            before=fields.list.head(position).list.join(separator),
+            field=fields.list.get(position, null_on_oob=True).fill_null(""),
+        )
+        .select(pl.concat_str("before", joint, written, record.str.slice(start + field.str.len_chars())))
+        .collect()
+        .to_series()
+    )
+    if patched.has_nulls():
         raise InputError("A step writes a separator or a line break into a file that has no quotes. Drop --quote ''.")
-    joined = fields.group_by("place").agg(field.str.join(dialect.separator), pl.first("end"))
-    # A row whose cells are all emptied must stay a row.
-    emptied = dialect.quote * 2 + field.str.strip_chars_start(" ")
-    return joined.select(
-        "place", record=pl.when(dialect.is_blank(field)).then(emptied).otherwise(field) + pl.col("end")
+    return patched
+
+
+def _still_rows(records: pl.Series, dialect: Dialect) -> pl.Series:
+    """A row whose cells are all emptied must stay a row."""
+    record = pl.col("record")
+    emptied = dialect.quote * 2 + record.str.strip_chars_start(" ")
+    return (
+        records.to_frame("record").select(pl.when(dialect.is_blank(record)).then(emptied).otherwise(record)).to_series()
     )

@@ -17,7 +17,6 @@ from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
-from pumice.model.progress import tracked
 from pumice.model.source import Source
 from pumice.model.table import Table
 from pumice.steps import Recipe, Step
@@ -100,7 +99,7 @@ def finished(
     engine: LocalEngine, table: Table, steps: Sequence[Step], read: ReadOptions, outputs: Outputs
 ) -> "Applied":
     """Run steps, and write what is asked for."""
-    table, effects = run_steps(engine, table, tracked(steps, "Applying", engine.progress))
+    table, effects = run_steps(engine, table, steps)
     recipe, notes, source = (
         Recipe(tuple(each.step for each in effects), read),
         list(table.layout.notes),

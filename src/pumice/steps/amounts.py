@@ -17,6 +17,7 @@ _FIGURE_AND_UNIT = r"^\s*(?P<figure>[-−+]?[0-9.,](?:[0-9.,'’\s]*[0-9])?(?:[e
 
 
 class _OnNumbers(Conversion):
+    is_quick = True
     locale: LocaleName | None = None  # of the input
     decimal_mark: DecimalMark | None = None  # the same, without naming a locale
     to_format: Annotated[str, AfterValidator(check_pattern)] | None = None
@@ -79,7 +80,12 @@ def _read(text: pl.Series, mark: DecimalMark) -> pl.DataFrame:
     """The usual spellings take a short way round `read_numbers`."""
     group = "," if mark == "." else "."
     usual = text.str.contains(rf"^-?(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group}][0-9]{{3}})+)(?:[{mark}][0-9]+)?$")
-    plain = text.str.replace_many([group, mark], ["", "."]).set(~usual.fill_null(True), None).alias("plain")
+    plain = (
+        text.str.replace_all(group, "", literal=True)
+        .str.replace(mark, ".", literal=True)
+        .set(~usual.fill_null(True), None)
+        .alias("plain")
+    )
     units, others = pl.Series("unit", dtype=pl.String).clear(len(text)), (~usual).arg_true()
     if len(others):
         read = read_numbers(text.gather(others), mark)

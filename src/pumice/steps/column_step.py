@@ -1,7 +1,6 @@
 """What the steps that rewrite cells of one column share."""
 
 import csv
-from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar
@@ -10,6 +9,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field
 
 from pumice.engines.local import LocalEngine
+from pumice.engines.threads import in_threads
 from pumice.model.errors import InputError
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of, column
@@ -65,6 +65,8 @@ class ColumnStep(Step):
 
     def rewritten(self, table: Table, new: pl.Expr, frame: pl.LazyFrame | None = None) -> Table:
         """The table with cells set to the text `new`. Null leaves a cell; so does text that its type cannot hold."""
+        if table.types[self.column] == pl.String and frame is None:
+            return table.with_frame(table.frame.with_columns(new.alias(self.column)))
         typed = from_text(pl.col(NEW), table.types[self.column])
         changes = pl.col(NEW).ne_missing(self.text(table).fill_null("")) & ((pl.col(NEW) == "") | typed.is_not_null())
         cells = pl.when(changes).then(typed).otherwise(column(self.column)).alias(self.column)
@@ -89,7 +91,7 @@ class Conversion(ColumnStep):
     """Rewrites each value by itself. One that does not convert is reported, and stays as it was."""
 
     into: Name | None = None  # a new column for the results
-    is_slow: ClassVar[bool] = True  # so that it pays to convert each distinct value once
+    is_quick: ClassVar[bool] = False  # so quick that finding the distinct values pays only if they are few
 
     @property
     def writes(self) -> tuple[str, ...]:
@@ -99,20 +101,26 @@ class Conversion(ColumnStep):
     def place(self) -> str:
         return f"In {self.into}, a copy of {self.column}," if self.into else f"In {self.column},"
 
-    @abstractmethod
     def converted(self, text: pl.Series) -> pl.Series:
         """Null where a value does not convert."""
+        return text.to_frame("value").select(self.expression(pl.col("value"))).to_series()
 
     def reason(self, text: pl.Series) -> pl.Series | str:
         """Why those values do not convert."""
         return "does not convert"
 
+    def expression(self, text: pl.Expr) -> pl.Expr | None:
+        """The conversion as one expression, if it is that simple and never fails."""
+        return None
+
     def apply(self, table: Table, engine: LocalEngine) -> Table:
         require_new([self.into] if self.into else [], table)
+        if table.types[self.column] == pl.String and (cells := self.expression(column(self.column))) is not None:
+            return with_text(table, table.frame.with_columns(cells.alias(NEW)), self.into or self.column, self.column)
         dtype, parts, problems = table.types[self.column], [], []
         for rows in engine.partitions(table.frame):
             old = cells_of(rows, self.column) if dtype == pl.String else rows.select(value=self.text(table))["value"]
-            new = self._of_distinct(old) if self.is_slow else self.converted(old)
+            new = self._of_distinct(old)
             if new.null_count() > old.null_count():
                 failed = rows.select(ROW).with_columns(value=old).filter(new.is_null() & (old.str.strip_chars() != ""))
                 problems.append(
@@ -130,8 +138,8 @@ class Conversion(ColumnStep):
 
     def _of_distinct(self, text: pl.Series) -> pl.Series:
         start = text.head(20_000)
-        if start.n_unique() > 0.97 * len(start) > 1000 and self.name != "call":
-            return self.converted(text)
+        if self.is_quick and start.n_unique() > len(start) / 2 > 1000:
+            return in_threads(self.converted, text)
         distinct = text.drop_nulls().unique(maintain_order=True)
         return text.replace_strict(distinct, self.converted(distinct), default=None, return_dtype=pl.String)
 

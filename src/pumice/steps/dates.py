@@ -57,6 +57,7 @@ _Zone = Annotated[str, AfterValidator(_zone)]
 
 class Dates(Conversion):
     name = "dates"
+    is_quick = True
     positional = "column", "to"
     to: _Format | None = None  # by default ISO 8601, with the parts that each value has
     given: _Format | None = None  # by default each value's own
@@ -72,12 +73,15 @@ class Dates(Conversion):
         """The order is the column's, if some dates fit only that one and none only the other."""
         if self.order or self.given:
             return self
-        doubtful = pl.col("value").str.contains(r"(?:^|[^0-9:/.-])(?:[0-9]{1,2}[-/. ]){2}[0-9]{2}|^[0-9]{8}$")
-        values = engine.count(table.frame.select(value=self.text(table)).filter(doubtful))["value"]
-        day, month = (read_dates(values, order)["moment"].is_not_null() for order in ("dmy", "mdy"))
-        if (day & ~month).any() == (month & ~day).any():
-            return self
-        return self.model_copy(update={"order": "dmy" if (day & ~month).any() else "mdy"})
+        large, small, mark = "(?:1[3-9]|2[0-9]|3[01])", "(?:0?[1-9]|1[0-2])", "[-/. ]"
+        signs = {"dmy": (large, small), "mdy": (small, large)}
+        start = r"^\s*(?:[A-Za-z]+,? |[0-9:]+(?: ?[AaPp][Mm])?,? )?"
+        shown = (
+            self.text(table).str.contains(rf"{start}(?:{a}{mark}{b}{mark}[0-9]{{2}})").any().alias(order)
+            for order, (a, b) in signs.items()
+        )
+        day, month = table.frame.select(shown).collect().row(0)
+        return self if day == month else self.model_copy(update={"order": "dmy" if day else "mdy"})
 
     def _read(self, text: pl.Series) -> pl.DataFrame:
         text = in_english(text, self.locale) if self.locale else text
@@ -106,9 +110,9 @@ class Dates(Conversion):
     def converted(self, text: pl.Series) -> pl.Series:
         read = self._read(text)
         # Values that were written alike are written alike again.
-        alike = read.with_row_index().partition_by("pattern", "offset", as_dict=True) if read.height else {}
-        if len(alike) == 1:
-            return self._written(read, *next(iter(alike)))
+        if read.height and all(cells.eq_missing(cells[:1]).all() for cells in read.select("pattern", "offset")):
+            return self._written(read, read["pattern"][0], read["offset"][0])
+        alike = read.with_row_index().partition_by("pattern", "offset", as_dict=True)
         result = pl.Series("value", dtype=pl.String).clear(len(text))
         for (pattern, offset), rows in alike.items():
             result.scatter(rows["index"], self._written(rows, pattern, offset))

@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
@@ -34,16 +35,19 @@ class Fold(ColumnsStep):
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
         require_new(self.into, table, self.columns)
-        alike = len({table.types[name] for name in self.columns}) == 1
+        types = {table.types[name] for name in self.columns}
+        alike = (
+            len(types) == 1 or all(each.is_signed_integer() for each in types) or all(each.is_float() for each in types)
+        )
         values = [column(name) if alike else text_of(table, name) for name in self.columns]
         kept = [ROW, *(column(name) for name in table.columns if name not in self.columns)]
 
         def folded(rows: pl.DataFrame) -> pl.DataFrame:
-            places = pl.int_range(rows.height * len(values), dtype=pl.UInt32, eager=True)
-            row, which = places // len(values), places % len(values)
-            cells = pl.concat([rows.select(value=value)["value"] for value in values]).gather(which * rows.height + row)
-            names = pl.Series(self.columns).gather(which)
-            made = rows.select(kept)[row].with_columns(names.alias(self.into[0]), cells.alias(self.into[1]))
+            row = np.repeat(np.arange(rows.height, dtype=np.uint32), len(values))
+            which = np.tile(np.arange(len(values), dtype=np.uint32), rows.height)
+            stacked = pl.concat([rows.select(value=value) for value in values], how="vertical_relaxed")["value"]
+            cells, names = stacked.gather(which * rows.height + row), pl.Series(self.columns).gather(which)
+            made = rows.select(kept).rechunk()[row].with_columns(names.alias(self.into[0]), cells.alias(self.into[1]))
             return made.filter(cells.is_not_null()) if self.skip_empty else made
 
         return table.with_frame(pl.concat(engine.keep(folded(rows)) for rows in engine.partitions(table.frame)))

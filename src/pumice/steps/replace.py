@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from pumice.engines.local import LocalEngine
 from pumice.model.phrases import counted
-from pumice.model.table import ROW, Table
+from pumice.model.table import ROW, Table, column
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
 
 _KEY = ROW + "key"
@@ -21,6 +21,15 @@ class Replace(ColumnStep):
         return f"In {self.column}, replace {counted(len(self.values), 'value')} wherever found."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
+        if table.types[self.column] == pl.String and len(self.values) <= 4:  # a few comparisons beat a join
+            old = new = column(self.column)
+            for given, wanted in self.values.items():
+                new = (
+                    pl.when(old == given if given else old.fill_null("") == "")
+                    .then(pl.lit(wanted or None, pl.String))
+                    .otherwise(new)
+                )
+            return self.rewritten(table, new)
         entries = pl.DataFrame([list(self.values), list(self.values.values())], dict.fromkeys([OLD, NEW], pl.String))
         return self.looked_up(table, {OLD: self.text(table)}, entries)
 

@@ -1,7 +1,8 @@
 """Running steps in order, with an account of what each did."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from pumice.engines.changes import count_changes
 from pumice.engines.local import LocalEngine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted
+from pumice.model.progress import tracked
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, require_columns
 from pumice.steps.column_step import ColumnStep, comma_list
@@ -38,9 +40,12 @@ class Effect:
         return {"step": self.step.describe(), "changed": self.changed, "rows": self.rows, "left": self.problems.height}
 
 
-def run_steps(engine: LocalEngine, table: Table, steps: Iterable[Step]) -> tuple[Table, list[Effect]]:
+def run_steps(engine: LocalEngine, table: Table, steps: Sequence[Step]) -> tuple[Table, list[Effect]]:
     effects: list[Effect] = []
-    for number, given in enumerate(steps, 1):
+    in_place = takewhile(lambda step: isinstance(step, ColumnStep) and step.writes == step.reads[:1], steps)
+    needed = (name for step in in_place for each in _for_each_column(step, table) for name in each.reads)
+    require_columns(needed, table.columns, "A step")  # all at once, as far as the columns are known
+    for number, given in enumerate(tracked(steps, "Applying", engine.progress), 1):
         for step in _for_each_column(given, table):
             require_columns(step.reads, table.columns, f"Step {number} ({step.name})")
             try:

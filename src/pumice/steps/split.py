@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
 from pumice.engines.local import LocalEngine
+from pumice.engines.threads import in_threads
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 from pumice.model.table import ROW, Table
@@ -32,6 +33,7 @@ class Split(ColumnStep):
     example: list[Example] = []  # a value, then its parts
     into: Names | None = None
     keep: bool = False
+    trim: bool = True
     rows: bool = False  # a row for each part, not a column
 
     @model_validator(mode="after")
@@ -89,13 +91,16 @@ class Split(ColumnStep):
         else:
             frame = table.frame
             parts = [text.str.slice(a, b and b - a) for a, b in pairwise([0, *self.at, None]) if a is not None]
-        frame = frame.with_columns(_tidy(part).alias(name) for part, name in zip(parts, into, strict=True))
+        frame = frame.with_columns(
+            (_tidy(part) if self.separator != " " and self.trim else part).alias(name)
+            for part, name in zip(parts, into, strict=True)
+        )
         return placed(table, frame, into, self.column, gone)
 
     def _by_patterns(self, table: Table, engine: LocalEngine, into: list[str], gone: list[str]) -> Table:
         kept, problems = [], []
         for rows in engine.partitions(table.frame.with_columns(self.text(table).alias(OLD))):
-            parts, fits = self._parts(rows[OLD], len(into))
+            *parts, fits = in_threads(lambda text: self._parts(text, len(into)), rows[OLD])
             unsplit = rows.filter(~fits, pl.col(OLD).is_not_null()).select(ROW, value=OLD)
             problems.append(
                 unsplit.with_columns(column=pl.lit(self.column), reason=pl.lit("does not split in just one way"))
@@ -107,7 +112,8 @@ class Split(ColumnStep):
             )
         return replace(placed(table, pl.concat(kept), into, self.column, gone), problems=tuple(problems))
 
-    def _parts(self, text: pl.Series, count: int) -> tuple[list[pl.Series], pl.Series]:
+    def _parts(self, text: pl.Series, count: int) -> pl.DataFrame:
+        """The parts, then whether there are any."""
         parts = [pl.Series(dtype=pl.String).clear(len(text)) for _ in range(count)]
         fits, left = pl.repeat(False, len(text), eager=True), text.to_frame("text").with_row_index()
         for pattern in self.pattern:
@@ -122,15 +128,19 @@ class Split(ColumnStep):
                     ).to_series()
                 )
             if len(left) == len(text) and sure.all():
-                return groups.get_columns(), sure
+                return _side_by_side([*groups, sure])
             places = left["index"].filter(sure)
             parts = [part.scatter(places, group) for part, group in zip(parts, groups.filter(sure), strict=True)]
             fits, left = fits.scatter(places, True), left.filter(~matches)
-        return parts, fits
+        return _side_by_side([*parts, fits])
+
+
+def _side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
 
 
 def _tidy(part: pl.Expr) -> pl.Expr:
-    return part.str.strip_chars().replace("", None)
+    return part.str.strip_chars()
 
 
 def patterns_for(examples: list[list[str]]) -> list[str]:
@@ -166,7 +176,7 @@ def patterns_for(examples: list[list[str]]) -> list[str]:
 
 def _pieces(whole: str, parts: list[str]) -> list[str]:
     """The text before the first part, that part, the text before the next, and so on."""
-    pieces, rest = [], whole
+    pieces, rest = list[str](), whole
     for part in parts:
         if not part or part not in rest:
             raise InputError(f"In the example {whole!r}, the part {part!r} is empty, missing or out of order.")

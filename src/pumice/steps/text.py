@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 import polars as pl
 from pydantic import AfterValidator, model_validator
@@ -34,7 +34,6 @@ def groups_of(pattern: str) -> list[str]:
 class Format(Conversion):
     name = "format"
     positional = "column", "pattern", "new"
-    is_slow: ClassVar[bool] = False
     pattern: str
     new: str = ""  # $1 or \1 is the first group
     literal: bool = False
@@ -52,7 +51,7 @@ class Format(Conversion):
     def describe(self) -> str:
         return f"{self.place} rewrite what matches a {'text' if self.literal else 'pattern'}."
 
-    def converted(self, text: pl.Series) -> pl.Series:
+    def expression(self, text: pl.Expr) -> pl.Expr:
         if self.literal:
             return text.str.replace_all(escaped(self.pattern), self.new.replace("$", "$$"))
         new = _GROUP.sub(
@@ -64,39 +63,45 @@ class Format(Conversion):
 class Case(Conversion):
     name = "case"
     positional = "column", "to"
-    is_slow: ClassVar[bool] = False
     to: Literal["upper", "lower", "title", "sentence"]
 
     def describe(self) -> str:
         return f"{self.place} write the text in {self.to} case."
 
-    def converted(self, text: pl.Series) -> pl.Series:
+    def expression(self, text: pl.Expr) -> pl.Expr:
         if self.to == "sentence":
             return text.str.head(1).str.to_uppercase() + text.str.slice(1).str.to_lowercase()
         if self.to == "title":  # Polars alone would write Don'T and 3Rd
-            return _amended(text.str.to_titlecase(), r"\w['’]\w|[0-9]\p{L}", capitalised_words)
+            return _amended(text.str.to_titlecase(), "['’0-9]", capitalised_words)
         return text.str.to_uppercase() if self.to == "upper" else text.str.to_lowercase()
 
 
 class Unicode(Conversion):
     name = "unicode"
     positional = "column", "to"
-    is_slow: ClassVar[bool] = False
     to: Literal["NFC", "NFKC", "NFD", "NFKD", "unaccented", "ascii"] = "NFC"
 
     def describe(self) -> str:
         return f"{self.place} write the text in its {self.to} form."
 
-    def converted(self, text: pl.Series) -> pl.Series:
+    def expression(self, text: pl.Expr) -> pl.Expr:
         if self.to == "unaccented" or self.to == "ascii":
             return _amended(text, r"[^\x00-\x7f]", ascii_only if self.to == "ascii" else without_accents)
         return text.str.normalize(self.to)
 
 
-def _amended(text: pl.Series, pattern: str, function: Callable[[str], str]) -> pl.Series:
+def _amended(text: pl.Expr, pattern: str, function: Callable[[str], str]) -> pl.Expr:
     """Python sees only the distinct values that have the pattern."""
-    distinct = text.filter(text.str.contains(pattern)).unique()
-    return text.replace(distinct, pl.Series(list(map(function, distinct)), dtype=pl.String)) if len(distinct) else text
+
+    def amend(cells: pl.Series) -> pl.Series:
+        distinct = cells.filter(cells.str.contains(pattern)).unique()
+        return (
+            cells.replace(distinct, pl.Series(list(map(function, distinct)), dtype=pl.String))
+            if len(distinct)
+            else cells
+        )
+
+    return text.map_batches(amend, pl.String, is_elementwise=True)
 
 
 class Call(Conversion):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from pumice.engines.threads import in_threads
 from pumice.model.errors import InputError, PumiceError
 from pumice.synthesis import library, measures  # noqa: F401  (they register their operations)
 from pumice.synthesis.program import DOUBT, Node, Row, in_words, value_of, values_of
@@ -40,7 +41,8 @@ class Transform:
 
     def answers(self, *columns: pl.Series) -> pl.DataFrame:
         """For whole columns of text: each row's `value`, and whether it has none because of `doubt`."""
-        values = values_of(self.program, [cells.cast(pl.String).fill_null("") for cells in columns])
+        inputs = [cells.cast(pl.String).fill_null("") for cells in columns]
+        values = in_threads(lambda *parts: values_of(self.program, parts), *inputs)
         doubt = pl.col("value").str.contains(DOUBT, literal=True).fill_null(False)
         return values.to_frame("value").select(pl.when(~doubt).then("value"), doubt=doubt)
 

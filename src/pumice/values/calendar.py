@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from pumice.values.dates import read_moments
+from pumice.values.domains import escaped
 
 Order = Literal["dmy", "mdy", "ymd"]
 MONTHS = (
@@ -106,6 +107,9 @@ def read_dates(text: pl.Series, order: Order) -> pl.DataFrame:
     (datetime.datetime(2024, 9, 3, 21, 0), -240)
     """
     cells = text.str.strip_chars().to_frame("text").with_row_index()
+    for first in map(outline, cells["text"].drop_nulls().head(1)):  # one outline is the usual case
+        if cells["text"].str.contains("^" + escaped(first).replace("9", "[0-9]") + "$").all():
+            return _read_alike(cells["text"], plan_for(first, order))
     outlines = cells["text"].str.replace_many(list("012345678"), ["9"] * 9)
     plans = {written: plan for written in outlines.unique().drop_nulls() if (plan := plan_for(written, order))}
     distinct = list(dict.fromkeys(plans.values()))
@@ -132,6 +136,8 @@ def _read_alike(text: pl.Series, plan: _Plan | None) -> pl.DataFrame:
         text = text.str.head(start) + text.str.slice(end)
     for pattern in plan.patterns:
         moments = _read_partial(text, pattern)
+        if not read["moment"].count() and not moments.has_nulls():
+            return read.with_columns(moment=moments, pattern=pl.lit(pattern))
         read = read.with_columns(
             moment=pl.coalesce("moment", pl.lit(moments)),
             pattern=pl.when(pl.col("moment").is_null() & moments.is_not_null())

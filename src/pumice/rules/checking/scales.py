@@ -92,8 +92,11 @@ class Scales:
         text = _as_text(cells)
         if scale == "text":
             return text
-        if scale == "number" and (whole := text.cast(pl.Int64, strict=False)).null_count() == text.null_count():
-            return whole  # exact beyond the 15 digits of a float
+        for part in (text.head(100), text) if scale == "number" else ():
+            if (whole := part.cast(pl.Int64, strict=False)).null_count() > part.null_count():
+                break
+            if part is text:
+                return whole  # exact beyond the 15 digits of a float
         found = self.type_of(name)
         if scale == "number":
             return (found if found.is_number else ValueType("decimal")).read(text)
