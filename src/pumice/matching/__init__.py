@@ -1,0 +1,1 @@
+"""Deciding which things are the same."""
