@@ -65,6 +65,11 @@ CASES = [
     ("dates a", "a;13/02/2024;02/13/2024;01/02/2024", "a;2024-02-13;2024-02-13;01/02/2024"),
     ("dates a 'D Mon YYYY'", "a;2024-01-05T23:00-05:00;Mar 2024;10:30", "a;5 Jan 2024;Mar 2024;10:30"),
     ("dates a locale=fr", "a;1er février 2024;mardi 5 mars 2024", "a;2024-02-01;2024-03-05"),
+    ("dates a 'dddd m/d/yy h:mm AM/PM'", "a;2024-01-15 14:30", "a;Monday 1/15/24 2:30 PM"),
+    ("dates a 'YYYY-MM-DD HH:MM:SS'", "a;2024-01-15 14:30", "a;2024-01-15 14:30:00"),
+    ("numbers a", "a;$5k;$7", "a;$5k;7"),
+    ("units a kg", "a;2 mt;5 gr", "a;2000 kg;5 gr"),
+    (r"split a pattern=(\D+)-(\d+)", "a;A-1 more", "a_1|a_2;A-1 more|"),
     ("dates a given=%s", "a;86400", "a;1970-01-02 00:00:00+00:00"),
     (
         "dates a zone=Europe/Paris to_zone=UTC",
@@ -162,6 +167,11 @@ def test_a_reshaped_workbook_keeps_numbers_and_dates(tmp_path):
     pumice.transform(tmp_path / "in.xlsx", "sort n", tmp_path / "out.xlsx")
     code, number, day = list(openpyxl.load_workbook(tmp_path / "out.xlsx").active.values)[1]
     assert (code, number, day.date()) == ("7", 1, date(2024, 1, 1))
+    book.create_sheet("Other")
+    book.save(tmp_path / "in.xlsx")
+    pumice.transform(tmp_path / "in.xlsx", "dates d DD.MM.YYYY", tmp_path / "out.xlsx")
+    patched = openpyxl.load_workbook(tmp_path / "out.xlsx")
+    assert (patched.sheetnames[1], patched.active["C2"].value) == ("Other", "02.01.2024")
 
 
 def test_the_command_patches_reports_and_undoes(command, save, tmp_path):

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from pumice.jobs.clean import clean as clean
     from pumice.jobs.convert import convert as convert
     from pumice.jobs.discover import discover as discover
+    from pumice.jobs.fields import fields as fields
     from pumice.jobs.fill import fill as fill
     from pumice.jobs.profile import profile as profile
     from pumice.jobs.restore import restore as restore
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from pumice.jobs.rules import rules_implies as rules_implies
     from pumice.jobs.rules import rules_minimize as rules_minimize
     from pumice.jobs.rules import rules_sql as rules_sql
+    from pumice.jobs.slim import slim as slim
     from pumice.jobs.transform import transform as transform
     from pumice.model.errors import InputError as InputError
     from pumice.model.errors import PumiceError as PumiceError
@@ -32,7 +34,10 @@ __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `pumice --help` does not wait for Polars.
 _HOMES = {
-    **{job: f"jobs.{job}" for job in ("apply", "clean", "convert", "profile", "restore", "transform", "fill")},
+    **{
+        job: f"jobs.{job}"
+        for job in ("apply", "clean", "convert", "profile", "restore", "transform", "fill", "slim", "fields")
+    },
     **{job: f"jobs.{job}" for job in ("associations", "check", "discover")},
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
     "function": "model.functions",

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,9 @@ Output = Annotated[
 ]
 Problems = Annotated[
     str | None, typer.Option(metavar="FILE", help="Write every value that a step could not handle, with the reason.")
+]
+SavedRecipe = Annotated[
+    Path | None, typer.Option("--recipe", metavar="FILE", readable=False, help="Save the steps, to replay with apply.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]

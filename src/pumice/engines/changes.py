@@ -15,22 +15,25 @@ def changed_cells(engine: LocalEngine, before: pl.LazyFrame, after: Table, names
     """ROW, `column` and the new `text`, for each changed cell of the named columns."""
     changes = [_NONE]
     for name in names:
-        sides = [before.select(old=column(name)), after.frame.select(ROW, new=column(name))]
-        differing = pl.concat(sides, how="horizontal").filter(pl.col("old").ne_missing(pl.col("new")))
-        text = as_text(pl.col("new"), after.types[name])
+        differing = _side_by_side(before, after, name).filter(pl.col("old").ne_missing(pl.col("new")))
+        text = as_text(pl.col("new"), differing.collect_schema()["new"])
         changes.append(engine.gather(differing.select(ROW, column=pl.lit(name), text=text)))
     return pl.concat(changes)
 
 
+def _side_by_side(before: pl.LazyFrame, after: Table, name: str) -> pl.LazyFrame:
+    """ROW, `old` and `new`: as text, if the column's type has changed."""
+    old, new = before.collect_schema()[name], after.types[name]
+    cells = [column(name) if old == new else as_text(column(name), dtype) for dtype in (old, new)]
+    return pl.concat([before.select(old=cells[0]), after.frame.select(ROW, new=cells[1])], how="horizontal")
+
+
 def count_changes(before: Table, after: Table, names: Iterable[str]) -> int:
     """The cells of those columns that differ, or are new and filled. The rows must be the same."""
-    total = 0
-    for name in names:
-        is_alike = before.types.get(name) == after.types[name]
-        old, new = (
-            table.frame.select((column(name) if is_alike else as_text(column(name), table.types[name])).alias(side))
-            for table, side in ((before if name in before.types else after, "old"), (after, "new"))
-        )
-        differs = pl.col("old").ne_missing(pl.col("new")) if name in before.types else pl.col("new").is_not_null()
-        total += pl.concat([old, new], how="horizontal").select(differs.sum()).collect().item()
-    return total
+    counts = (
+        _side_by_side(before.frame, after, name).select(pl.col("old").ne_missing(pl.col("new")).sum())
+        if name in before.types
+        else after.frame.select(column(name).count())
+        for name in names
+    )
+    return sum(count.collect().item() for count in counts)

@@ -6,7 +6,7 @@ from itertools import chain
 import polars as pl
 
 from pumice.formats.dialect import LINE_END, Chunk, Dialect, may_be_blank
-from pumice.formats.reader import OddLines, Reader, ahead, check_width, footer_lines, header_notes
+from pumice.formats.reader import GAP, PLAIN, OddLines, Reader, ahead, check_width, footer_lines, header_notes
 from pumice.formats.sniffing import Grid, Head, sniff
 from pumice.formats.table_finder import column_names, count_footer_rows, reach
 from pumice.formats.text import Text
@@ -26,6 +26,7 @@ class DelimitedReader(Reader):
         super().__init__(text.source, options)
         self._text, (self._head, self._chunks) = text, opened(text, options)
         self._dialect = Dialect.of(self._head.options)
+        self.text, self.tail = text, text.start[: self._head.length]
         self._names: list[str] = []
         # Separators at the end of a line add no column until some row fills it.
         self._width = max(map(reach, self._head.header), default=self._head.width) or 1
@@ -43,13 +44,30 @@ class DelimitedReader(Reader):
         for chunk in ahead(self._chunks):
             text, footer = self._without_footer(chunk) if chunk.last else (chunk.text, "")
             rows = self._parse_regular(text) if chunk.strict else None
+            is_regular = rows is not None
             if rows is None:
                 rows = self._parse_any(text, chunk.strict)
             if footer:
                 self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
             self.share_read = self._text.share_read
             rows.columns = self._names[: rows.width]
-            yield rows
+            yield rows.with_columns(**self._own_text(rows, text, chunk.strict, is_regular)) if self.keeps_text else rows
+            self.tail += footer
+
+    @property
+    def dialect(self) -> Dialect:
+        return self._dialect
+
+    def _own_text(self, rows: pl.DataFrame, text: str, strict: bool, is_regular: bool) -> dict[str, pl.Series]:
+        dialect, end = self._dialect, "\r\n" if text.endswith("\r\n") else "\n"
+        is_bare = is_regular and not dialect.padded and not (dialect.quote and dialect.quote in text)
+        ends_alike = text.endswith("\n") and ("\r" not in text or text.count(end) == text.count("\r") == rows.height)
+        if is_bare and ends_alike and self._head.width == self._width and rows.height:
+            gaps = pl.Series(dtype=pl.String).clear(rows.height).scatter(0, self.tail or None)
+            self.tail = ""
+            return {GAP: gaps, PLAIN: pl.repeat(dialect.separator + end, rows.height, eager=True)}
+        records = dialect.records(text, strict).alias("record")
+        return self._as_written(records, records.to_frame().select(~dialect.is_blank(pl.col("record"))).to_series())
 
     def layout(self) -> Layout:
         options = self._head.options.over(ReadOptions(footer_rows=self._footer_rows))

@@ -15,11 +15,12 @@ from pumice.values.cells import as_text
 
 
 def write_delimited(
-    blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO, separator: str
+    blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO, separator: str, header: bool = True
 ) -> None:
     """UTF-8, one header row, LF."""
     dialect = Dialect(separator)
-    _write_rows(pl.DataFrame([list(types)], orient="row"), dialect, file)
+    if header:
+        _write_rows(pl.DataFrame([list(types)], orient="row"), dialect, file)
     texts = [as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
     for block in filter(len, blocks):
         plain = set(block.dtypes) == {pl.String()} and 0 not in block.select(pl.all().str.len_bytes().min()).row(0)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Format, Layout, ReadOptions
 from pumice.model.phrases import counted, listed
@@ -15,6 +16,9 @@ from pumice.model.table import ROW
 
 T = TypeVar("T")
 MOST_COLUMNS = 50_000
+# What a reader that `keeps_text` adds to a block: what stands before each row, and the row as it is written. In place
+# of RAW, PLAIN has the separator and line end of rows that are nothing but their cells.
+GAP, RAW, PLAIN = ROW + "gap", ROW + "raw", ROW + "plain"
 
 
 def check_width(width: int, name: str) -> None:
@@ -39,11 +43,14 @@ class Reader(ABC):
         self.share_read = 0.0
         self._columns: dict[str, None] = {}
         self._height = 0
+        self.keeps_text = False
+        self.text: Text | None = None  # of a format that is text
+        self.tail = ""  # with `keeps_text`: what has come since the last row
 
     def blocks(self) -> Iterator[pl.DataFrame]:
         """The rows in order, in one block or more. Blocks may differ in their columns."""
         for block in ahead(self._blocks()):
-            self._columns |= dict.fromkeys(block.columns)
+            self._columns |= {name: None for name in block.columns if name not in (GAP, RAW, PLAIN)}
             self._height += block.height
             check_width(len(self._columns), self.source.name)
             if ROW in self._columns:
@@ -56,6 +63,17 @@ class Reader(ABC):
     @abstractmethod
     def layout(self) -> Layout:
         """How the source was read. Complete once the blocks are."""
+
+    def _as_written(self, pieces: pl.Series, is_row: pl.Series) -> dict[str, pl.Series]:
+        """GAP and RAW, from a stretch of text in pieces."""
+        rows, gaps = pieces.filter(is_row), pl.Series(dtype=pl.String).clear(int(is_row.sum()) + 1)
+        others = pl.DataFrame({"before": is_row.cum_sum(), "text": pieces}).filter(~is_row, pl.col("text") != "")
+        if others.height:
+            joined = others.group_by("before", maintain_order=True).agg(pl.col("text").str.join())
+            gaps = gaps.scatter(joined["before"], joined["text"])
+        gaps[0] = self.tail + (gaps[0] or "") or None
+        self.tail = gaps[-1] or ""
+        return {GAP: gaps.head(len(rows)), RAW: rows}
 
     def _layout(self, found: Format, guessed: ReadOptions, notes: Iterable[str] = (), **more: Any) -> Layout:
         options = self.options.over(guessed).over(ReadOptions(format=found))

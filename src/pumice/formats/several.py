@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +63,11 @@ class SeveralReader(Reader):
         super().__init__(source, options)
         self._open_one = open_one
         self._parts: list[Layout] = []
+        self._readers = deque[Reader](maxlen=8)  # of the blocks that are read ahead
+
+    def with_readers(self) -> Iterator[tuple[pl.DataFrame, Reader]]:
+        """`blocks`, each with the reader of its own file."""
+        return ((block, self._readers.popleft()) for block in self.blocks())
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
         for done, part in enumerate(self.source.parts):
@@ -72,6 +78,7 @@ class SeveralReader(Reader):
             reader = self._open_one(part, self.options)
             for block in reader.blocks():
                 self.share_read = (done + min(reader.share_read, 1)) / len(self.source.parts)
+                self._readers.append(reader)
                 yield block
             self._parts.append(layout := reader.layout())
             if layout.columns and _kind(first := self._first()) != _kind(layout):

@@ -60,7 +60,7 @@ class Text:
     share_read: float = 0.0
 
     @cached_property
-    def _codec(self) -> str:
+    def codec(self) -> str:
         """The codec that keeps a byte-order mark as a character, so that writing back gives the same bytes."""
         if self.encoding not in ("utf-16", "utf-32"):
             return self.encoding.removesuffix("-sig")
@@ -92,7 +92,7 @@ class Text:
         errors = "surrogateescape" if self.lenient else "strict"
         try:
             with io.TextIOWrapper(
-                self.source.open(), self._codec, errors, newline="\n"
+                self.source.open(), self.codec, errors, newline="\n"
             ) as file:  # so that none is translated
                 file.read(skip)
                 # A block that ends with a line is not cut and copied again further on.
@@ -102,16 +102,25 @@ class Text:
                     self.share_read = read / size
                     yield block
         except UnicodeError as error:
-            with io.TextIOWrapper(self.source.open(), self._codec, errors="replace") as file:
+            with io.TextIOWrapper(self.source.open(), self.codec, errors="replace") as file:
                 line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
             raise InputError(
                 f"{self.source.name} is not valid {self.encoding} near line {line:,}. Mend that line, or give the "
                 "file's --encoding; latin-1 reads any bytes."
             ) from error
 
+    def escapes(self) -> list[int]:
+        """Where in the source each byte is that was shown as \\xHH."""
+        places, before = [], 0
+        for block in self._blocks(0) if self.escaped else ():
+            for at, piece in enumerate(re.split("([\udc80-\udcff])", block)):
+                places += [before] * (at % 2)
+                before += len(piece.encode(self.codec, "surrogateescape"))
+        return places
+
     def encode(self, text: str) -> bytes:
         try:
-            return text.encode(self._codec)
+            return text.encode(self.codec)
         except UnicodeEncodeError as error:
             raise InputError(
                 f"The input's encoding, {self.encoding}, has no {error.object[error.start]!r}, which a step writes. "

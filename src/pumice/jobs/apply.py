@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import polars as pl
 
@@ -19,9 +19,12 @@ from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
 from pumice.model.table import Table
-from pumice.steps import Recipe, Step
+from pumice.steps import Recipe, Slim, Step
 from pumice.steps.running import PROBLEMS, Effect, run_steps
 from pumice.store.run_folder import RECIPE
+
+if TYPE_CHECKING:
+    from pumice.jobs.slim import Slimmed
 
 
 def apply(
@@ -36,8 +39,11 @@ def apply(
     replace: bool = False,
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
-) -> "Applied":
-    """Run a recipe's steps on a table, but for those whose numbers are in `skip`. `recipe` may be a run folder."""
+) -> "Applied | Slimmed":
+    """Run a recipe's steps on a table, but for those whose numbers are in `skip`. `recipe` may be a run folder.
+
+    With a recipe of `slim` and an output file, it slims: the output gets a restore file.
+    """
     options, recipe_path = ReadOptions.given(**reading), None
     if not isinstance(recipe, Recipe):
         recipe_path = local_path(recipe)
@@ -53,7 +59,15 @@ def apply(
     outputs = Outputs.of(data, output, None, problems, to_table, append, replace)
     source = source_of(data, options if options.table or options.query else recipe.read)
     outputs.check(source, recipe.steps, recipe_path)
-    return replay(engine or LocalEngine(), recipe, source, options, outputs)
+    engine, path = engine or LocalEngine(), outputs.table and outputs.table.path
+    if path and len(recipe.steps) == 1 and isinstance(step := recipe.steps[0], Slim) and not recipe.origin:
+        from pumice.jobs.slim import slim_with
+        from pumice.jobs.slim_input import SlimInput
+
+        return slim_with(
+            step, SlimInput(engine, source, options.over(recipe.read), not step.discard), path, others=[recipe_path]
+        )
+    return replay(engine, recipe, source, options, outputs)
 
 
 @dataclass(frozen=True)

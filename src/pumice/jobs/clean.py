@@ -14,11 +14,12 @@ from pumice import __version__
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import own_suffix, write_patched
 from pumice.jobs.inputs import Input, Reading, load, local_path, named_columns, source_of
-from pumice.jobs.outputs import DatabaseTarget, changes_of, write_copies
+from pumice.jobs.outputs import DatabaseTarget, Destination, changes_of, write_copies
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.model.errors import InputError
 from pumice.model.findings import Findings
 from pumice.model.layout import ReadOptions
+from pumice.model.phrases import listed
 from pumice.model.recipe import Origin, Recipe
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table
@@ -30,6 +31,8 @@ from pumice.repair.scene import Scene, TidyView
 from pumice.repair.weighing import Accept, Policy
 from pumice.report.page import Run, notebook_frame, render_page
 from pumice.rules.discovery.dependencies import Dependency, discover_dependencies
+from pumice.steps import Slim
+from pumice.steps.running import run_steps
 from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
 from pumice.store.for_people import write_for_people
@@ -44,6 +47,7 @@ def clean(
     protect: str | Sequence[str] = (),
     key: str | Sequence[str] = (),
     log: bool | None = None,
+    slim: bool = False,
     values: bool = True,
     force: bool = False,
     highlight: bool = False,
@@ -70,6 +74,8 @@ def clean(
     table = load(engine, source, options)
     protect, key = named_columns(protect, table, "--protect"), named_columns(key or source.database.key, table, "--key")
     given = rule_file.rules(table.columns)
+    if highlight and slim:
+        raise InputError("--slim writes a new workbook, and --highlight marks the input's. Give one of them.")
     if highlight and table.layout.format != "excel":
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
@@ -83,6 +89,11 @@ def clean(
     steps, repaired = repair(engine, table, verdicts)
 
     notes = [*table.layout.notes, *profile.notes]
+    if slim:
+        repaired, (effect,) = run_steps(engine, repaired, [Slim(protect=[*protect, *key])])
+        if gone := [name for name in table.columns if name not in repaired.types]:
+            steps = [*steps, effect.step]
+            notes.append(f"Removed as redundant: {listed(gone, 20)}. recipe.yaml has the reasons.")
     if any(rule.kind in ("size", "freshness") for rule in given):
         notes.append("Rules on the whole table point at no cell, so only check tests them.")
     if policy.is_log and log is None and accept == "safe":
@@ -120,6 +131,8 @@ class Cleaned:
     @property
     def output_name(self) -> str:
         layout = self.table.layout
+        if self.table.reshaped:
+            return "clean" + {"delimited": ".csv", "excel": ".xlsx", "jsonl": ".jsonl"}.get(layout.format, ".parquet")
         return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
 
     def report(self) -> str:
@@ -158,6 +171,9 @@ class Cleaned:
     def _write_table(self, path: Path) -> str | None:
         """Gives the SHA-256 that a replay must match, if there is one file that it would write alike."""
         layout = self.table.layout
+        if self.table.reshaped:
+            Destination(path, path.name).write(self.engine, self.table, None)
+            return None
         changes = changes_of(self.engine, self.table, (name for step in self.recipe.steps for name in step.writes))
         if self.highlight:
             reasons = self.findings.frame.select(pl.col("row").alias(ROW), "column", "reason", old="value")

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypedDict
@@ -74,14 +74,16 @@ def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:
     return engine.load(open_reader(source, options))
 
 
-def named_columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
+def split_names(given: str | Sequence[str], columns: Collection[str]) -> list[str]:
     """Names from a list or from text with commas between them. A comma that is part of a name is known for that."""
     entries = [given] if isinstance(given, str) else given
-    names = [
-        name for entry in entries for name in ([entry] if entry in table.types else map(str.strip, entry.split(",")))
-    ]
-    require_columns(names, table.columns, option)
+    names = (name for entry in entries for name in ([entry] if entry in columns else map(str.strip, entry.split(","))))
     return list(dict.fromkeys(names))
+
+
+def named_columns(given: str | Sequence[str], table: Table, option: str) -> list[str]:
+    require_columns(names := split_names(given, table.types), table.columns, option)
+    return names
 
 
 def share_of(given: float | str, option: str) -> float:

@@ -27,7 +27,7 @@ from pumice.model.table import ROW, Table, column
 from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
 from pumice.store.for_people import write_for_people
 from pumice.store.run_folder import check_output_file
-from pumice.values.cells import as_text, from_text
+from pumice.values.cells import as_text
 
 
 def mode_like(source: Source) -> int:
@@ -122,8 +122,6 @@ class Destination:
         if self.database:
             self.database.write(engine, table, set(changed or ()))
         elif changed is None or table.reshaped or not self.path or not is_own_format(layout, self.name):
-            if layout.sheet and self.name.lower().endswith(".xlsx"):
-                table = _typed_as_in_workbook(table)
             with self.file(layout.source) as file:
                 write_afresh(engine.partitions(table.frame.drop(ROW)), table.types, self.name, file, layout.bare)
         elif layout.parts:
@@ -150,22 +148,6 @@ class Destination:
             with packing(file, compression) as packed:
                 for at, block in enumerate(blocks):
                     write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
-
-
-def _typed_as_in_workbook(table: Table) -> Table:
-    """A workbook is read as text. Its numbers and dates go into a new one as numbers and dates again."""
-    assert table.layout.sheet is not None
-    texts = set(table.layout.columns).difference(table.layout.sheet.models)
-    for name in (name for name, dtype in table.types.items() if dtype == pl.String and name not in texts):
-        cells = column(name)
-        number = pl.when(cells.str.contains(r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:e-?[0-9]+)?$")).then(
-            cells.cast(pl.Float64, strict=False)
-        )
-        for typed in number, *(from_text(cells, dtype) for dtype in (pl.Date(), pl.Datetime("us"), pl.Time())):
-            if table.frame.select(typed.count() == cells.count()).collect().item():
-                table = table.with_frame(table.frame.with_columns(typed.alias(name)))
-                break
-    return table
 
 
 def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:

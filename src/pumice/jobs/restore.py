@@ -1,22 +1,27 @@
-"""`restore`: the original from a run folder, or the table as it stood after any step."""
+"""`restore`: the original from a run folder or a slimmed file, or the table as it stood after any step."""
 
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pumice.engines.local import LocalEngine
+from pumice.formats.catalog import write_afresh
 from pumice.jobs.apply import Outputs, replay
 from pumice.jobs.inputs import Location, local_path
 from pumice.jobs.outputs import Destination
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
-from pumice.model.phrases import counted
+from pumice.model.phrases import counted, listed
 from pumice.model.recipe import Recipe
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file, whole_folder
+from pumice.store.restore_file import SUFFIX, beside
 from pumice.store.run_folder import RECIPE, Original, RunFolder, check_output_file
+from pumice.store.slimmed import SlimmedFile
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Restored:
     input_sha256: str
     step: int | None
     notes: list[str] = field(default_factory=list)
+    is_values: bool = False  # equal values and types, and not the bytes
 
     @property
     def output(self) -> Path | None:
@@ -46,19 +52,20 @@ def restore(
     force: bool = False,
     engine: LocalEngine | None = None,
 ) -> Restored:
-    """Write a run's input, byte for byte. With `step`, write the table after that many of the recipe's steps."""
-    run, destination = RunFolder.open(local_path(folder)), Destination.of(output, [], None, False, False)
+    """Write the input of a run folder or a slimmed file, byte for byte. With `step`, write the table after so many."""
+    place, destination = local_path(folder), Destination.of(output, [], None, False, False)
     assert destination is not None
     if path := destination.path:
-        check_output_file(path)
+        check_output_file(path, place, beside(place), place.with_suffix("") if place.suffix == SUFFIX else None)
         destination.check_new(force, "It may be newer than the run")
+    if place.is_file():
+        return _unslimmed(SlimmedFile.open(place), destination, step)
+    run = RunFolder.open(place)
     result = Restored(destination, run.manifest.input, run.manifest.input_sha256, step)
     if step is not None:
         return replace(result, notes=_after_step(engine or LocalEngine(), run, step, destination))
     if run.manifest.several:
-        if not path or (path.exists() and (path.is_file() or any(path.iterdir()))):
-            raise InputError(f"The run read {run.manifest.input}. Give -o a new folder for them.")
-        with whole_folder(path) as draft:
+        with _new_folder(destination, run.manifest.input) as draft:
             for original in run.manifest.originals:
                 with new_file(draft / original.restored_as) as file:
                     run.write_original(original, file)
@@ -72,6 +79,37 @@ def restore(
         Path(run.manifest.output).suffix.lower(),
     ):
         result.notes.append(f"These are the bytes of {result.input}. For another format, add --step 0.")
+    return result
+
+
+def _new_folder(destination: Destination, files: str) -> AbstractContextManager[Path]:
+    if not (path := destination.path) or (path.exists() and (path.is_file() or any(path.iterdir()))):
+        raise InputError(f"The input was {files}. Give -o a new folder for them.")
+    return whole_folder(path)
+
+
+def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None) -> Restored:
+    manifest, private = slimmed.manifest, Source("", b"")
+    result = Restored(destination, manifest.input, manifest.input_sha256, step, is_values=not manifest.entries)
+    damaged = InputError(
+        f"{slimmed.table} does not give back what was slimmed. Restore it with Pumice {manifest.pumice}."
+    )
+    if not 0 <= (step or 0) <= len(manifest.stages):
+        raise InputError(f"The stages were {listed(manifest.stages, 10)}. Give --step 0 to {len(manifest.stages)}.")
+    if step is not None or result.is_values:
+        if manifest.values_sha256 and not slimmed.has_its_values():
+            raise damaged
+        first = next(blocks := slimmed.blocks(step or 0))
+        with destination.file(private) as file:
+            write_afresh(chain([first], blocks), dict(first.schema), destination.name, file)
+        return result
+    with ExitStack() as stack:
+        draft = stack.enter_context(_new_folder(destination, manifest.input)) if manifest.several else None
+        for entry, write in slimmed.files():
+            target = new_file(draft / entry.name) if draft else destination.file(private)
+            with target as file, packing(file, "" if draft else split_compression(destination.name)[1]) as packed:
+                if not write(packed):
+                    raise damaged
     return result
 
 

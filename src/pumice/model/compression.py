@@ -15,9 +15,9 @@ from typing import Any, BinaryIO
 from pumice.model.errors import InputError
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _MARKS = {
     ".gz": rb"\x1f\x8b\x08",

@@ -59,7 +59,7 @@ def render_page(layout: Layout, profile: TableProfile, notes: Sequence[str], run
             "rules": _rules(run.dependencies),
             "groups": {status: _groups(run.findings, status, values) for status in ("applied", "suggested", "flagged")},
         }
-    page = _templates().get_template("page.html")
+    page = templates().get_template("page.html")
     return page.render(context, columns=columns[:_MOST_COLUMNS], version=__version__)
 
 
@@ -103,7 +103,7 @@ def _examples(findings: pl.DataFrame, most: int) -> list[dict[str, object]]:
 
 
 @cache
-def _templates() -> "Environment":
+def templates() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     templates = Environment(

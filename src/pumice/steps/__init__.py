@@ -12,6 +12,7 @@ from pumice.steps.learned import Fill
 from pumice.steps.references import Append, Join, Lookup
 from pumice.steps.replace import Replace, ReplaceWhere
 from pumice.steps.rows import Divide, FillDown, Remove, Select, Sort
+from pumice.steps.slim import Slim
 from pumice.steps.split import Split
 from pumice.steps.text import Call, Case, Format, Unicode
 from pumice.steps.tidy import FixEncoding, Trim
@@ -19,6 +20,7 @@ from pumice.steps.tidy import FixEncoding, Trim
 __all__ = [
     "Add", "Append", "Call", "Case", "Copy", "Dates", "Divide", "Drop", "EditCells", "Emails", "Fill", "FillDown",
     "FixEncoding", "Fold", "Format", "Ips", "Join", "Keep", "Lookup", "Merge", "Numbers", "Phones", "Recipe", "Remove",
-    "Rename", "Reorder", "Replace", "ReplaceWhere", "Select", "Sort", "Split", "Step", "TidyHeaders", "Trim", "Unfold",
+    "Rename", "Reorder", "Replace", "ReplaceWhere", "Select", "Slim", "Sort",
+    "Split", "Step", "TidyHeaders", "Trim", "Unfold",
     "Unicode", "Units", "Urls",
 ]  # fmt: skip

@@ -13,27 +13,30 @@ from pumice.steps.column_step import Conversion
 from pumice.steps.locales import LocaleName, in_english
 from pumice.values.calendar import SCHEMA, Order, can_show, has_part, read_dates
 
-_CODES = {"YYYY": "%Y", "yyyy": "%Y", "YY": "%y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%-m"}
-_CODES |= {
-    "Month": "%B",
-    "Mon": "%b",
-    "DD": "%d",
-    "dd": "%d",
-    "D": "%-d",
-    "d": "%-d",
-    "HH": "%H",
-    "hh": "%H",
-    "mm": "%M",
-    "ss": "%S",
-}
+_CODES = {"yyyy": "%Y", "yy": "%y", "month": "%B", "mmmm": "%B", "mon": "%b", "mmm": "%b", "mm": "%m", "m": "%-m"}
+_CODES |= {"dddd": "%A", "ddd": "%a", "dd": "%d", "d": "%-d", "am/pm": "%p", "hh": "%H", "h": "%-H", "ss": "%S"}
 _MOMENT = pl.col("moment")
+
+
+def _as_strftime(typed: str) -> str:
+    """As in a spreadsheet, mm is minutes after hours or before seconds."""
+    words = re.findall(f"(?i){'|'.join(sorted(_CODES, key=len, reverse=True))}|.", typed)
+    codes = [_CODES.get(word.lower(), word) for word in words]
+    if unknown := [code for code in codes if code.isascii() and code.isalpha() and code not in "TZ"]:
+        raise ValueError(f"{unknown[0]!r} is no part of a date; give a format such as DD/MM/YYYY hh:mm or %d/%m/%Y")
+    fields = [at for at, code in enumerate(codes) if code.startswith("%")]
+    for before, at, after in zip([None, *fields], fields, [*fields[1:], None], strict=False):
+        if codes[at] in ("%m", "%-m") and (
+            (before is not None and codes[before][-1] == "H") or (after and codes[after] == "%S")
+        ):
+            codes[at] = "%M"
+    return "".join(code.replace("H", "I") if "%p" in codes else code for code in codes)
 
 
 def _format(given: str) -> str:
     """A strftime format, which may be typed as DD/MM/YYYY."""
     if "%" not in given:
-        given = given if re.search("[Hh]", given) else given.replace("mm", "MM")
-        given = re.sub("|".join(sorted(_CODES, key=len, reverse=True)), lambda code: _CODES[code[0]], given)
+        given = _as_strftime(given)
     try:
         pl.Series([datetime(2000, 1, 1)]).dt.replace_time_zone("UTC").dt.to_string(given)
     except pl.exceptions.PolarsError:

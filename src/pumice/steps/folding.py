@@ -73,6 +73,8 @@ class Unfold(Step):
         return f"Unfold {self.values} into a column for each {self.names}."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
+        if not table.height:
+            raise InputError("The table has no rows, so it has no names to unfold.")
         frame = table.frame.with_columns(text_of(table, self.names).fill_null("(empty)").alias(OLD))
         names = frame.select(pl.col(OLD).unique(maintain_order=True)).collect()[OLD].to_list()
         if len(names) > _MOST_COLUMNS:

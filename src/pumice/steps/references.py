@@ -17,7 +17,7 @@ from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, column, require_columns
-from pumice.steps.column_step import NEW, Names, require_new, text_of
+from pumice.steps.column_step import NEW, OLD, Names, require_new, text_of
 
 _KEY = ROW + "key"
 
@@ -103,7 +103,8 @@ class _Keyed(_WithTable):
         names = [f"{name}_2" if name in table.types else name for name in take]
         require_new(names, table)
         taken = (column(old).alias(new) for old, new in zip(take, names, strict=True))
-        return other.frame.select(*taken, pl.lit(True).alias(NEW), **self.keys(other, theirs)), names
+        written = {f"{OLD}{at}": text_of(other, name) for at, name in enumerate(theirs) if self.name == "join"}
+        return other.frame.select(*taken, pl.lit(True).alias(NEW), **self.keys(other, theirs), **written), names
 
 
 class Join(_Keyed):
@@ -123,7 +124,7 @@ class Join(_Keyed):
             right, list(keys), self.how, coalesce=True, maintain_order="left_right" if self.how != "anti" else "left"
         )
         if self.how == "full":
-            own = (pl.coalesce(text_of(table, name), key).alias(name) for name, key in zip(self.on, keys, strict=True))
+            own = (pl.coalesce(text_of(table, name), f"{OLD}{at}").alias(name) for at, name in enumerate(self.on))
             frame = frame.with_columns(*own, pl.col(ROW).fill_null(0))
         frame = frame.select(ROW, *map(column, table.columns + names * (self.how != "anti")))
         return _noted(table.with_frame(frame), other, self.title)

@@ -70,7 +70,11 @@ def _run(engine: LocalEngine, before: Table, step: Step) -> tuple[Table, Effect]
     made = step.apply(before, engine)
     frame = engine.settle(made.frame)
     height = frame.select(pl.len()).collect().item() if step.moves_rows else before.height
-    is_reshaping = step.moves_rows or list(made.types.items()) != list(before.types.items())
+    keeps_types = made.types == before.types or before.layout.format == "excel"  # whose cells each have their own
+    is_reshaping = step.moves_rows or made.columns != before.columns or not keeps_types
+    if step.reads and step.reads[-1] in made.layout.bare:  # what comes of JSON's numbers is written as numbers
+        added = made.types.keys() - before.types.keys()
+        made = replace(made, layout=replace(made.layout, bare=made.layout.bare | added))
     after = replace(made, frame=frame, height=height, reshaped=before.reshaped or is_reshaping, problems=())
     changed = 0 if step.moves_rows else count_changes(before, after, step.writes)
     problems = (each.rename({ROW: "row"}).select(PROBLEMS.names()).cast(PROBLEMS) for each in made.problems)

@@ -78,8 +78,11 @@ class Split(ColumnStep):
     def apply(self, table: Table, engine: LocalEngine) -> Table:
         text = self.text(table)
         if self.rows:
-            frame = table.frame.with_columns(text.str.split(str(self.separator)).alias(NEW)).explode(NEW)
-            return table.with_frame(frame.with_columns(_tidy(pl.col(NEW)).alias(self.column)).drop(NEW))
+            pieces = text.str.extract_all(r"\S+") if self.separator == " " else text.str.split(str(self.separator))
+            frame, part = table.frame.with_columns(pieces.alias(NEW)).explode(NEW), pl.col(NEW)
+            return table.with_frame(
+                frame.with_columns((_tidy(part) if self.trim else part).alias(self.column)).drop(NEW)
+            )
         into = self.into or []
         require_new(into, table, gone := [] if self.keep else [self.column])
         if self.pattern:
@@ -117,6 +120,8 @@ class Split(ColumnStep):
         parts = [pl.Series(dtype=pl.String).clear(len(text)) for _ in range(count)]
         fits, left = pl.repeat(False, len(text), eager=True), text.to_frame("text").with_row_index()
         for pattern in self.pattern:
+            # Unless the column stays, text outside the match would be lost.
+            pattern = pattern if self.keep or self.example else rf"^\s*(?:{pattern})\s*$"
             groups = left["text"].str.extract_groups(pattern).struct.unnest()
             sure = matches = groups.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
             if self.example and pattern.count(_ANY) > 1:

@@ -28,21 +28,30 @@ def new_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def whole_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
-    with writing(path):
-        place = path.resolve()
-        if place.exists() and not place.is_file():
-            raise InputError(
-                f"{path} is {'a folder' if place.is_dir() else 'not a file'}. Give the output a file's name."
-            )
-        place.parent.mkdir(parents=True, exist_ok=True)
-        draft = _beside(place, "partial")
+def drafts(*paths: Path) -> Iterator[list[Path]]:
+    """A name beside each path to write to. If the block ends well, the drafts take the paths' places, in order."""
+    with writing(paths[-1]):
+        places = [path.resolve() for path in paths]
+        for path, place in zip(paths, places, strict=True):
+            if place.exists() and not place.is_file():
+                raise InputError(
+                    f"{path} is {'a folder' if place.is_dir() else 'not a file'}. Give the output a file's name."
+                )
+            place.parent.mkdir(parents=True, exist_ok=True)
+        names = [_beside(place, "partial") for place in places]
         try:
-            with new_file(draft, mode & place.stat().st_mode if place.exists() else mode) as file:
-                yield file
-            draft.replace(place)
+            yield names
+            for draft, place in zip(names, places, strict=True):
+                draft.replace(place)
         finally:
-            draft.unlink(missing_ok=True)
+            for draft in names:
+                draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
+    with drafts(path) as (draft,), new_file(draft, mode & path.stat().st_mode if path.exists() else mode) as file:
+        yield file
 
 
 @contextmanager

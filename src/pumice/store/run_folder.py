@@ -91,15 +91,22 @@ class RunFolder:
             raise InputError(f"{stored} is damaged: it does not hold the input's bytes. Use a backup of the folder.")
 
 
-def keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
-    originals, names = [], {part.name for part in source.files}
+def restored_names(source: Source) -> list[str]:
+    """Each file's name once it is decompressed."""
+    names, taken = [], {part.name for part in source.files}
     for part in source.files:
         plain = split_compression(part.name)[0] if part.compression else part.name
-        name = plain if plain == part.name or plain not in names else part.name + ".unpacked"
+        names.append(plain if plain == part.name or plain not in taken else part.name + ".unpacked")
+        taken.add(names[-1])
+    return names
+
+
+def keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
+    originals = []
+    for part, name in zip(source.files, restored_names(source), strict=True):
         stored = f"original/{name}.zst" if source.parts else f"original{suffix}.zst"
         with new_file(folder / stored) as file, packing(file, ".zst") as packed:
             part.copy_to(packed)
-        names.add(name)
         originals.append(Original(name=part.name, restored_as=name, sha256=part.sha256, stored=stored))
     return originals
 

@@ -39,6 +39,7 @@ def read_numbers(text: pl.Series, mark: DecimalMark) -> pl.DataFrame:
         ignore_nulls=True,
     )
     whole_thing = pl.coalesce("whole", "fraction").is_not_null() & (part("open").is_null() == part("close").is_null())
+    whole_thing &= part("currency").is_null() | part("unit").str.contains("^[A-Z]{3}$").fill_null(True)  # not $5k
     parts = text.str.replace_many(_FULL_WIDTH).str.extract_groups(_pattern(mark)).struct.unnest()
     spelled = parts.select(
         plain=pl.when(whole_thing).then(plain),

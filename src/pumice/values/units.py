@@ -10,8 +10,25 @@ _ALIASES = {
     **{"c": "degC", "f": "degF", "℃": "degC", "℉": "degF", "k": "kelvin", "centigrade": "degC"},
     **{"kb": "kB", "mb": "MB", "gb": "GB", "tb": "TB", "b": "B", "kib": "KiB", "mib": "MiB", "gib": "GiB"},
     **{"sqft": "ft**2", "sqm": "m**2", "fl oz": "floz", "oz": "floz", "kmh": "km/h", "kmph": "km/h", "kwh": "kWh"},
-    **{"m": "minute", "'": "foot", '"': "inch", "st": "stone"},
+    **{"m": "minute", "'": "foot", '"': "inch", "st": "stone", "mt": "tonne"},
 }
+_UNCLEAR = {"gr", "ton", "tons"}  # grams or grains; long, short or metric
+# Pint puts a prefix on anything, and so reads ft or pt as a tiny mass.
+_PREFIXED = {
+    "meter",
+    "gram",
+    "second",
+    "liter",
+    "byte",
+    "bit",
+    "watt",
+    "watt_hour",
+    "joule",
+    "pascal",
+    "newton",
+    "hertz",
+}
+_PREFIXED |= {"volt", "ampere", "ampere_hour", "calorie", "bar", "ohm", "mole"}
 _FAMILIES = (
     "mm cm m km inch foot yard mile nmi",
     "mg g kg tonne ounce pound stone short_ton long_ton carat troy_ounce",
@@ -49,6 +66,10 @@ def _unit(spelling: str) -> Any:
     if not re.fullmatch(r"(?:[^\W\d]|[° /²³]){1,40}(?:(?:\*\*|\^)?[23])?", spelling):
         return None
     try:
+        for word in re.findall(r"[^\W\d²³]+", spelling):
+            for prefix, unit, _ in _registry().parse_unit_name(word)[:1]:
+                if word.lower() in _UNCLEAR or (prefix and unit not in _PREFIXED):
+                    return None
         return _registry().parse_units(
             re.sub(r"^acres?$", "international_acre", re.sub(r"(?<=\w)([23])$", r"**\1", spelling))
         )

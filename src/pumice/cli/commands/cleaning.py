@@ -62,6 +62,7 @@ def clean(
     log: Annotated[
         bool | None, typer.Option("--log/--no-log", help="A log is left as it is by default. Guessed if not given.")
     ] = None,
+    slim: Annotated[bool, typer.Option("--slim", help="Also remove redundant columns, as a last step.")] = False,
     no_values: NoValues = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier run folder.")] = False,
     highlight: Annotated[
@@ -94,6 +95,7 @@ def clean(
             protect=protect or (),
             key=key or (),
             log=log,
+            slim=slim,
             values=not no_values,
             force=force,
             highlight=highlight,
@@ -168,20 +170,23 @@ def apply(
 @app.command()
 def restore(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder, or a slimmed file.")],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
     ],
-    step: Annotated[int | None, typer.Option(metavar="N", help="The table after step N of the recipe.")] = None,
+    step: Annotated[
+        int | None, typer.Option(metavar="N", help="The table after step N of the recipe, or type N of slim.")
+    ] = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Give back a run's input byte for byte, or the table after any step.
+    """Give back the input of clean or slim byte for byte, or the table after any step.
 
     \b
     Examples:
       pumice restore customers-clean -o original.csv
       pumice restore customers-clean --step 2 -o halfway.csv
+      pumice restore firewall.parquet -o firewall.log
     """
     with job(context) as call:
         call(pumice.restore, folder, output, step=step, force=force)

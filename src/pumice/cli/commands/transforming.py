@@ -1,18 +1,24 @@
 """transform and fill."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pumice
-from pumice.cli.options import Append, Inputs, Json, Output, Problems, Replace, ToTable, with_reading_options
+from pumice.cli.options import (
+    Append,
+    Inputs,
+    Json,
+    Output,
+    Problems,
+    Replace,
+    SavedRecipe,
+    ToTable,
+    with_reading_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
-SavedRecipe = Annotated[
-    Path | None, typer.Option("--recipe", metavar="FILE", readable=False, help="Save the steps, to replay with apply.")
-]
 
 
 @app.command()

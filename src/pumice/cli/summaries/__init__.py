@@ -3,13 +3,13 @@
 import sys
 from typing import Any
 
-from pumice.cli.summaries import cleaning, rules, transforming
+from pumice.cli.summaries import cleaning, rules, slimming, transforming
 from pumice.cli.terminal import printable
 
-_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES | transforming.SUMMARIES
+_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES | slimming.SUMMARIES | transforming.SUMMARIES
 
 
 def show(job: str, result: Any) -> None:
     for note in result.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
-    _SUMMARIES[job](result)
+    _SUMMARIES["slim" if hasattr(result, "levels") else job](result)  # apply may have slimmed

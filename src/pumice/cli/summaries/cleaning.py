@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _EXAMPLES = 3
 
 
-def _size(name: str, rows: int, columns: int, read: str) -> str:
+def size_line(name: str, rows: int, columns: int, read: str) -> str:
     return f"{name}: {counted(rows, 'row')}, {counted(columns, 'column')} ({read})"
 
 
@@ -27,7 +27,7 @@ def _cleaned(result: "Cleaned") -> None:
     findings, layout, folder = result.findings, result.table.layout, result.folder
     assert folder is not None
     applied, suggested, flagged = findings.count("applied"), findings.count("suggested"), findings.count("flagged")
-    say(_size(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
+    say(size_line(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
     verdict = f"Repaired {counted(applied, 'cell')}, suggested {suggested:,} more, flagged {flagged:,}."
     say(verdict if len(findings) else "Found nothing to repair.", style="bold")
     if len(findings):
@@ -65,7 +65,7 @@ def _cleaned(result: "Cleaned") -> None:
 
 def _profiled(result: "Profiled") -> None:
     source = result.layout.source
-    say(_size(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
+    say(size_line(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
     rows = (
         (
             name,
@@ -103,12 +103,13 @@ def _gist(profile: "ColumnProfile") -> str:
 
 
 def _restored(result: "Restored") -> None:
-    what = "byte for byte; its SHA-256 matches" if result.step is None else f"after step {result.step}"
+    whole = "with equal values and types" if result.is_values else "byte for byte; its SHA-256 matches"
+    what = whole if result.step is None else f"after step {result.step}"
     say(f"Wrote {result.destination}: {result.input} {what}.")
 
 
 def _converted(result: "Converted") -> None:
-    size = _size(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
+    size = size_line(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
     say(size, f"Wrote {result.destination}.")
 
 

@@ -46,6 +46,7 @@ class RecordReader(Reader):
     def __init__(self, text: Text, found: Format, options: ReadOptions) -> None:
         super().__init__(text.source, options)
         self._text, self._format = text, found
+        self.text, self.tail = text, "\ufeff" * text.start.startswith("\ufeff")
         self._strings: set[str] = {UNPARSED}
         self._comments = OddLines("is a comment or a directive", "are comments or directives")
         self._wrapping = OddLines("has keys around the records, which are not read", "have keys around the records")
@@ -60,8 +61,9 @@ class RecordReader(Reader):
                     self._wrapping.add(stretch["line"].filter(stretch["end"].str.contains(r',\s*"')))
                 self.share_read = self._text.share_read
                 rows = stretch.filter("row")
+                own = self._as_written(stretch["body"] + stretch["end"], stretch["row"]) if self.keeps_text else {}
                 if rows.height or self._format in ("zeek", "w3c"):
-                    yield from self._parsed(grammar, rows)
+                    yield from (block.with_columns(**own) for block in self._parsed(grammar, rows))
 
     def _parsed(self, grammar: Grammar, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
         cells, fits, quoted = grammar.parse(rows["body"])

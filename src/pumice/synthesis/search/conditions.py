@@ -39,6 +39,9 @@ def _tests(pool: Pool) -> Iterator[Piece]:
                 yield source.then(
                     tuple(truth(each == text) for each in source.values), 0.3 * bool(text), "equals", text
                 )
+            elif len(set(source.values)) == 2 and all(source.values):  # and a third value is neither
+                other = source.then(tuple(truth(each == text) for each in source.values), 0.3, "equals", text)
+                yield other.then(tuple(truth(each != text) for each in source.values), 0, "equals", FALSE)
         counted = [("character", 0.5), ("word", 0.4), ("digit", 0.35), *literals(source.values)[:6]]
         for token, cost in counted:
             counts = tuple(str(value_of(("count", ITEM, token), [text])) for text in source.values)
@@ -62,7 +65,7 @@ def _thresholds(piece: Piece) -> Iterator[Piece]:
         values = tuple(truth(number >= high) for number in numbers)
         just_above = low + 1 if all(number.is_integer() for number in numbers) else low + (high - low) / 1000
         for limit in [0] if low < 0 <= high else (high, just_above):
-            yield piece.then(values, 0.2, "is at least", f"{limit:.15g}")
+            yield piece.then(values, 0.2 if limit == 0 or piece.cost > 1.3 else 0.45, "is at least", f"{limit:.15g}")
 
 
 class _Branching:
@@ -91,9 +94,14 @@ class _Branching:
         return self.straight.get(examples)
 
     def _is_far_fetched(self, test: Node, sides: list[tuple[int, ...]], programs: list[Program]) -> bool:
-        """A limit on a number can set any one example apart, so that is believed only of a choice among labels."""
+        """A limit on a number can set any one example apart, so that is believed only of a choice among labels.
+
+        For those, the length of a text is what differs by chance.
+        """
         labels = all(isinstance(program.node, str) or program.node[0] == "if" for program in programs)
-        return test[0] == "is at least" and test[1][0] != "count" and min(map(len, sides)) == 1 and not labels
+        if test[0] != "is at least" or min(map(len, sides)) > 1:
+            return False
+        return test[1][2] == "character" and labels if test[1][0] == "count" else not labels
 
     def split(self, examples: tuple[int, ...], branches: int, bound: float) -> Program | None:
         """The best program that asks one question, and has at most so many branches."""

@@ -20,7 +20,7 @@ _FIELDS = {
         ["%Y", "%m", "%-m", "%d", "%-d", "%B", "%b", "%H", "%-H", "%I", "%-I", "%M", "%S", "%p", "%P"], 0.2
     ),
     **dict.fromkeys(["%y", "%A", "%a", "%s", "%3f", "%6f"], 0.35),
-    **dict.fromkeys(["%q", "%V", "%-V", "%j", "%-j", "%u", "%w", "%G", "%-M", "%-S", "%e"], 0.7),
+    **dict.fromkeys(["%q", "%V", "%-V", "%j", "%-j", "%u", "%w", "%G", "%e"], 0.7),
 }
 _ORDERS: dict[Order, float] = {"mdy": 0.4, "dmy": 0.4, "ymd": 0.7}
 _SOURCES = 5
@@ -150,9 +150,17 @@ def merged(spelling: Spelling, source: DateSource) -> Spelling:
             run = [
                 [_formatted(agreed([node for _, node in source.piece.options]), [str(text) for _, text in patterns])]
             ]
+            run = [[_unwrapped(run[0][0], str(patterns[0][1]), source)]]
         result += [*run, [rival for rival in part if rival[0] != FIELD]]
         run = []
     return Spelling(spelling.cost + source.piece.cost, result[:-1], [max(spelling.prices)] * len(result[:-1]))
+
+
+def _unwrapped(node: Node, pattern: str, source: DateSource) -> Node:
+    """A count of seconds that is shown as a clock must not go round it."""
+    text, limit = source.piece.options[0][1][1], 86_400 if re.search("%-?[HI]", pattern) else 3600
+    is_span = text[0] == "from unix seconds" and (source.read["moment"].dt.epoch("s") < limit).all()
+    return ("if", ("is at least", str(limit - 1), text[1]), node) if is_span else node
 
 
 def _oddness(pattern: str) -> float:

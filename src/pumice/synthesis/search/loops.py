@@ -74,7 +74,14 @@ def offer_loops(pool: Pool, source: Piece, with_functions: bool) -> None:
                         + _joint_cost(joint)
                         + (0 if order == "in order" else 0.8 if "sorted" in order and token == "character" else 0.3)
                     )
-                    pool.offer(source.then(values, cost, "each", token, order, joint, body))
+                    loop = source.then(values, cost, "each", token, order, joint, body)
+                    pool.offer(_for_pairs(loop, token) if set(map(len, lists)) == {2} else loop)
+
+
+def _for_pairs(loop: Piece, token: str) -> Piece:
+    """Examples that all have two items do not show what becomes of a third."""
+    options = [(cost, ("if", ("equals", ("count", node[1], token), "2"), node)) for cost, node in loop.options]
+    return Piece(loop.values, options)
 
 
 def replaced(pool: Pool, source: Piece) -> Iterator[Piece]:

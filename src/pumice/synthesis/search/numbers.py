@@ -26,6 +26,7 @@ _NUMBER = re.compile(r"-?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]+(?:[eE][-+]
 _MARKS = {",.": 0.0, ".,": 0.1, " ,": 0.25, " .": 0.25, "'.": 0.25}
 _ROUNDINGS = {"nearest": (0.0, -0.5, 0.5), "even": (0.15, -0.5, 0.5), "down": (0.3, 0.0, 1.0), "up": (0.45, -1.0, 0.0)}
 _STEPS = 1e6, 1e5, 1e4, 1000, 500, 100, 60, 50, 30, 25, 15, 10, 5, 0.5, 0.25, 0.05
+_USUAL_FACTORS = [Fraction(n) ** power for n in (2, 7, 10, 12, 24, 60, 100, 1000, 3600, 10**6) for power in (1, -1)]
 _DIGIT = 0.13  # the cost of each digit in a factor
 
 
@@ -157,8 +158,10 @@ def _factors(low: float, high: float, deep: bool) -> Iterator[tuple[float, list[
         return
     factor, digits, sure = _plainest(low, high)
     divisor, divisor_digits, sure_divisor = _plainest(1 / high, 1 / low)
-    if sure or digits == 1:
+    if sure:
         yield _DIGIT * digits, [factor]
+    elif usual := [str(each) for each in _USUAL_FACTORS if low <= each <= high]:
+        yield _DIGIT, usual
     if sure_divisor and divisor_digits < digits:
         yield _DIGIT * (divisor_digits + 1), [f"1/{divisor}" if divisor.isdigit() else str(1 / Fraction(divisor))]
     if min(digits, divisor_digits) > 2 or not (sure or sure_divisor):
@@ -269,7 +272,7 @@ def offer_numbers(pool: Pool, sources: list[Piece], bound: float) -> None:
             right = [each for each in rivals if _written(tried[at].values, each) == written]
             for arguments in right:
                 piece = tried[at].then(written, cost, "number", *arguments)
-                pool.keep(piece if arguments[:2] == ["1", "0"] else _guarded(pool, piece))
+                pool.keep(_guarded(pool, piece))
                 limit = min(limit, total + MARGIN)
 
 
@@ -296,11 +299,11 @@ def _rounded_sources(sources: list[Piece], ys: list[float]) -> list[Piece]:
 
 
 def _guarded(pool: Pool, piece: Piece) -> Piece:
-    """A factor holds for one unit. If every example has the same words beside its number, so must a row."""
+    """A factor holds for one unit, and a sign may stand apart. What every example has beside its number, a row must."""
     for source in pool.inputs:
         rests = {compiled(pattern_of("number")).sub("", text) for text in source.values}
-        if len(rests) == 1 and len(words := items_of(rest := rests.pop(), "letters")) in (1, 2):
-            stem = words[0].removesuffix("s") if len(words[0]) > 3 else ""
+        if len(rests) == 1 and len(words := items_of(rest := rests.pop(), "letters")) < 3 and rest.strip(" .,:/-"):
+            stem = words[0].removesuffix("s") if words and len(words[0]) > 3 else ""
             bare: Node = ("replace", source.options[0][1], "number", "")
             test = (
                 ("has", bare, "=" + stem) if stem else ("equals", ("replace", bare, "space", ""), "".join(rest.split()))

@@ -1,0 +1,121 @@
+"""slim and fields."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pumice
+from pumice.cli.options import Inputs, Json, SavedRecipe, with_reading_options
+from pumice.cli.running import job
+
+app = typer.Typer()
+
+
+def _columns(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="COLS", help=text)  # type: ignore[no-any-return]
+
+
+def _file(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="FILE", readable=False, help=text)  # type: ignore[no-any-return]
+
+
+@app.command()
+@with_reading_options
+def slim(
+    context: typer.Context,
+    source: Inputs,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv or .tsv. Without it, only measure."),
+    ] = None,
+    types: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="A,B", help="In order, of: empty, constant, subtable, duplicate, recoded, determined, computed."
+        ),
+    ] = None,
+    single: Annotated[
+        bool, typer.Option("--single", help="Apply each type to the original, with an output for each.")
+    ] = False,
+    keep: Annotated[list[str] | None, _columns("Keep only these in the table.")] = None,
+    drop: Annotated[list[str] | None, _columns("Take these out of the table too.")] = None,
+    for_report: Annotated[Path | None, _file("Keep only the fields that this report uses.")] = None,
+    discard: Annotated[
+        bool, typer.Option("--discard", help="Leave the columns chosen against out of FILE.restore too.")
+    ] = False,
+    protect: Annotated[list[str] | None, _columns("Never remove these.")] = None,
+    delimiter: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="What follows a sub-table's name. Guessed.")
+    ] = None,
+    singles: Annotated[Path | None, _file("The columns that belong to no sub-table, one a line.")] = None,
+    subtables: Annotated[Path | None, _file("The names of the sub-tables, one a line.")] = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="Name the columns that say nothing about this one.")
+    ] = None,
+    reporter: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that names each record's source.")
+    ] = None,
+    same: Annotated[list[str] | None, _columns("Records that agree on these are repeats. By default all.")] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", readable=False, help="Write an HTML report, and the graphs as SVG and GraphML."),
+    ] = None,
+    recipe: SavedRecipe = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the slimmed copy of another input.")] = False,
+    json: Json = False,
+) -> None:
+    """Remove redundant columns, and keep the way back in FILE.restore.
+
+    It proves that the two files give back the input's bytes before it puts them in place.
+
+    \b
+    Examples:
+      pumice slim firewall.log -o firewall.parquet
+      pumice restore firewall.parquet -o firewall.log
+      pumice slim incidents.csv --types empty,constant,subtable --report redundancy
+      pumice slim ips.csv --for-report weekly.xlsx -o ips.parquet --recipe ips.yaml
+    """
+    with job(context) as call:
+        choice = {
+            "keep": keep or (),
+            "drop": drop or (),
+            "for_report": for_report,
+            "discard": discard,
+            "protect": protect or (),
+        }
+        grouping = {"delimiter": delimiter, "singles": singles, "subtables": subtables}
+        insights = {"target": target, "reporter": reporter, "same": same or (), "report": report}
+        call(
+            pumice.slim,
+            source,
+            output,
+            types=types,
+            single=single,
+            recipe=recipe,
+            force=force,
+            **choice,
+            **grouping,
+            **insights,
+        )
+
+
+@app.command()
+@with_reading_options
+def fields(
+    context: typer.Context,
+    report: Annotated[str, typer.Argument(metavar="REPORT", help="A table with the report's headers; rows help.")],
+    log: Annotated[str, typer.Argument(metavar="LOG")],
+    false_match: Annotated[float | None, typer.Option(metavar="SHARE", help="The error level for a match.")] = None,
+    false_miss: Annotated[float | None, typer.Option(metavar="SHARE", help="The error level for none.")] = None,
+    json: Json = False,
+) -> None:
+    """Say which field of a log each column of a report uses.
+
+    \b
+    Examples:
+      pumice fields weekly.xlsx firewall.log
+    """
+    with job(context) as call:
+        levels = {"false_match": false_match, "false_miss": false_miss}
+        call(pumice.fields, report, log, **{name: level for name, level in levels.items() if level is not None})

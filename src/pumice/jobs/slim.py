@@ -1,0 +1,349 @@
+"""`slim`: measure redundancy, remove it, and keep the way back."""
+
+import dataclasses
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack, cast
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.formats.text import whole_text
+from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
+from pumice.jobs.outputs import Destination
+from pumice.jobs.slim_input import SlimInput
+from pumice.jobs.slim_output import Outcome, measured, table_format, written
+from pumice.model.compression import split_compression
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout, ReadOptions
+from pumice.model.phrases import listed
+from pumice.model.source import Source
+from pumice.model.table import column
+from pumice.redundancy import insights
+from pumice.redundancy.graph import Graph
+from pumice.redundancy.planning import Plan
+from pumice.redundancy.removals import CHOSEN, KINDS, Kind, Removal
+from pumice.report.page import notebook_frame
+from pumice.report.redundancy import redundancy_page, report_files
+from pumice.steps import Recipe, Slim
+from pumice.store.restore_file import RestoreFile, beside
+
+Names = str | Sequence[str]
+_GZIPPED = 8 << 20  # bytes of the input; beyond them, gzip's size is an estimate
+
+
+def slim(
+    data: Input,
+    output: Location | None = None,
+    *,
+    types: Names | None = None,
+    single: bool = False,
+    keep: Names = (),
+    drop: Names = (),
+    for_report: Input | None = None,
+    discard: bool = False,
+    protect: Names = (),
+    delimiter: str | None = None,
+    singles: Location | Sequence[str] | None = None,
+    subtables: Location | Sequence[str] | None = None,
+    target: str | None = None,
+    reporter: str | None = None,
+    same: Names = (),
+    report: Location | None = None,
+    recipe: Location | None = None,
+    force: bool = False,
+    engine: LocalEngine | None = None,
+    **reading: Unpack[Reading],
+) -> "Slimmed":
+    """Measure a table's redundancy. With `output`, write the table without it, and a restore file beside it.
+
+    >>> slim(pl.DataFrame({"id": [1, 2], "zone": "lan", "copy": [1, 2], "port": [80, 22]})).levels["total"]
+    0.5
+    """
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    is_choosing = bool(keep) or for_report is not None
+    kinds = _kinds(types, [] if is_choosing or discard else list(KINDS))
+    if discard and not (is_choosing or drop):
+        raise InputError("--discard is for columns that you choose. Give --keep, --drop or --for-report.")
+    if single and recipe:
+        raise InputError("--single makes a decision for each type, and a recipe holds one. Leave out --single.")
+    given = SlimInput(engine, source := source_of(data, options), options, keeps_text=not discard)
+    notes, kept = _report_fields(for_report, given) if for_report is not None else ([], [])
+    wanted = {"--keep": keep, "--drop": drop, "--protect": protect, "--same": same}
+    wanted |= {"--target": [target] if target else [], "--reporter": [reporter] if reporter else []}
+    names = {option: given.named(each, option) for option, each in wanted.items()}
+    step = Slim(
+        types=kinds,
+        keep=[*names["--keep"], *kept, *names["--protect"]] if is_choosing else None,
+        drop=names["--drop"],
+        discard=discard,
+        protect=[*names["--protect"], *names["--target"]],
+        delimiter=delimiter,
+        singles=given.named(_lines(singles), "--singles"),
+        subtables=_lines(subtables),
+    )
+    saved = recipe and Destination(path := local_path(recipe), path.name)
+    if saved:
+        saved.check(source, local_path(output) if output else None, *_paths(for_report))
+    result = slim_with(step, given, None if output is None else local_path(output), single, force, _paths(for_report))
+    result = dataclasses.replace(
+        result,
+        notes=[*result.notes, *notes],
+        target=target,
+        reporter=reporter,
+        same=names["--same"],
+        report=local_path(report) if report else None,
+    )
+    if saved:
+        with saved.file(source) as file:
+            file.write(result.recipe.to_yaml().encode())
+    for name, text in report_files(result) if result.report else ():
+        with Destination(local_path(report or "") / name, name).file(source) as file:
+            file.write(text.encode())
+    return result
+
+
+def _paths(data: Input | None) -> list[Path]:
+    return [local_path(data)] if isinstance(data, str | Path) else []
+
+
+def _kinds(given: Names | None, default: list[Kind]) -> list[Kind]:
+    if given is None:
+        return default
+    names = [
+        name.strip().lower() for entry in ([given] if isinstance(given, str) else given) for name in entry.split(",")
+    ]
+    if unknown := [name for name in names if name not in KINDS]:
+        raise InputError(f"There is no type {unknown[0]!r}. The types are {listed(KINDS, len(KINDS))}.")
+    return cast(list[Kind], list(dict.fromkeys(names)))
+
+
+def _lines(given: Location | Sequence[str] | None) -> list[str]:
+    if given is None or isinstance(given, list | tuple):
+        return list(given or ())
+    return [line.strip() for line in whole_text(Source.of_file(local_path(given))).splitlines() if line.strip()]  # type: ignore[arg-type]
+
+
+def _report_fields(report: Input, given: SlimInput) -> tuple[list[str], list[str]]:
+    """Notes, and the log's columns that a report uses or may use."""
+    from pumice.jobs.fields import match_fields
+
+    theirs = SlimInput(given.engine, source_of(report, ReadOptions()), ReadOptions(), keeps_text=False).sample()
+    matches = match_fields(theirs, given.sample())
+    notes = [f"Kept {m.log}, which may be the report's {m.report}." for m in matches if m.decision == "possible"]
+    notes += [f"Kept {listed(m.others)}, which may also be the report's {m.report}." for m in matches if m.others]
+    notes += [
+        f"No field was found for the report's {m.report}; name it with --keep." for m in matches if m.decision == "none"
+    ]
+    return notes, [
+        name for each in matches if each.log and each.decision != "none" for name in (each.log, *each.others)
+    ]
+
+
+def slim_with(
+    step: Slim,
+    given: SlimInput,
+    path: Path | None,
+    single: bool = False,
+    force: bool = False,
+    others: Sequence[Path | None] = (),
+) -> "Slimmed":
+    if all(map(step.is_chosen, given.names)) and (given.is_whole or not step.keep):
+        raise InputError("No column would be left in the table. Choose one to keep.")
+    steps = [step.model_copy(update={"types": [kind]}) for kind in step.types] if single else [step]
+    paths = [path and (_named_for(path, each.types[0]) if single else path) for each in steps]
+    for each in filter(None, paths):
+        _check_output(each, given.source, force, others, bool(step.types) or not step.discard)
+    if step.discard:
+        given.is_discarded = step.is_chosen
+    outcomes = [_outcome(each, given, place) for each, place in zip(steps, paths, strict=True)]
+    layout, gone = given.layout(), {each.column for outcome in outcomes for each in outcome.plan.removals}
+    notes = [*layout.notes, *dict.fromkeys(note for each in outcomes for note in each.notes)]
+    if back := [
+        each.column for each in step.removals or () if each.column in layout.columns and each.column not in gone
+    ]:
+        notes.append(f"No longer redundant, and so kept: {listed(back, 20)}.")
+    return Slimmed(step, layout, outcomes, list(filter(None, paths)), notes, given)
+
+
+def _outcome(step: Slim, given: SlimInput, path: Path | None) -> Outcome:
+    if not path:
+        return measured(given, step.wishes())
+    if step.discard and not step.types:
+        given.write_plainly(Destination(path, path.name))
+        beside(path).unlink(missing_ok=True)  # it was the way back from what the table held before
+        return Outcome(
+            Plan(tuple(name for name in given.layout().columns if not step.is_chosen(name)), ()),
+            given.layout().height,
+            {},
+        )
+    is_chosen = any(map(step.is_chosen, given.names)) and not step.discard
+    wishes = step.wishes(typed=table_format(path) == "parquet" and not given.is_typed)
+    return written(given, wishes, path, [CHOSEN] * is_chosen + list(step.types))
+
+
+def _named_for(path: Path, kind: str) -> Path:
+    name, compression = split_compression(path.name)
+    return path.with_name(f"{Path(name).stem}.{kind}{Path(name).suffix}{compression}")
+
+
+def _check_output(path: Path, source: Source, force: bool, others: Sequence[Path | None], restorable: bool) -> None:
+    if restorable:
+        table_format(path)
+    for each in path, beside(path):
+        Destination(each, each.name).check(source, *others)
+    if (
+        not force
+        and path.exists()
+        and beside(path).exists()
+        and (earlier := RestoreFile.open(beside(path)).manifest).input_sha256 != source.sha256
+    ):
+        raise InputError(
+            f"{path} may be the only copy of an earlier {earlier.input}. Give -o another name, or add --force."
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Slimmed:
+    """The result of `slim`."""
+
+    step: Slim
+    layout: Layout
+    outcomes: list[Outcome]  # with `single`, one for each type
+    outputs: list[Path]
+    notes: list[str]
+    given: SlimInput
+    target: str | None = None
+    reporter: str | None = None
+    same: Sequence[str] = ()
+    report: Path | None = None
+
+    @cached_property
+    def removals(self) -> list[Removal]:
+        discarded = (name for name in self.layout.columns if self.step.discard and self.step.is_chosen(name))
+        found = (each for outcome in self.outcomes for each in outcome.plan.removals)
+        every = [*(Removal(column=name, kind="chosen", formula="stored") for name in discarded), *found]
+        return list({(each.kind, each.column): each for each in every}.values())
+
+    @cached_property
+    def removed(self) -> dict[str, list[str]]:
+        """The columns of each type, in the order of the stages."""
+        stages = [CHOSEN] * any(each.kind == CHOSEN for each in self.removals) + list(self.step.types)
+        return {kind: [each.column for each in self.removals if each.kind == kind] for kind in stages}
+
+    @property
+    def levels(self) -> dict[str, float]:
+        gone = {**self.removed, "total": list({each.column for each in self.removals})}
+        return {kind: len(names) / len(self.layout.columns) for kind, names in gone.items()}
+
+    @property
+    def exceptions(self) -> dict[str, int]:
+        return {name: count for outcome in self.outcomes for name, count in outcome.exceptions.items() if count}
+
+    @cached_property
+    def graph(self) -> Graph:
+        """Of the input."""
+        return self.step.graph(self.layout.columns)
+
+    def graphs(self) -> Iterator[tuple[str, Graph, Graph]]:
+        """Each stage, with the graph before and after it."""
+        before = self.graph
+        for kind, names in self.removed.items():
+            yield kind, before, (after := before.without(names))
+            before = after if len(self.outcomes) == 1 or kind == CHOSEN else before
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe((self.step.having(self.outcomes[0].plan),), self.given.options)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        """Bytes: of the `input` after decompression, of that in `gzip`, and of the `table` and its `restore` file."""
+        if len(self.outputs) != 1:
+            return {}
+        size = tried = packed = 0
+        for source in self.layout.source.files:
+            with source.open() as file:
+                start = file.read(max(_GZIPPED - tried, 0))
+                size += len(start) if source.compression else source.size
+                while source.compression and (block := file.read(1 << 22)):
+                    size += len(block)
+            tried, packed = tried + len(start), packed + len(zlib.compress(start, 6))
+        table, restore = (
+            path.stat().st_size if path.exists() else 0 for path in (self.outputs[0], beside(self.outputs[0]))
+        )
+        return {"input": size, "gzip": packed * size // max(tried, 1), "table": table, "restore": restore}
+
+    @property
+    def is_gzip_estimated(self) -> bool:
+        return self.sizes["input"] > _GZIPPED
+
+    @property
+    def _left(self) -> list[str]:
+        gone = {each.column for each in self.removals}
+        return [name for name in self.given.names if name not in gone]
+
+    @cached_property
+    def associations(self) -> list[insights.Association]:
+        return insights.associations(self.given.sample(), self._left)
+
+    @cached_property
+    def unrelated(self) -> list[str]:
+        """The columns that are left and say nothing about the target."""
+        return insights.unrelated_to(self.target, self.given.sample(), self._left) if self.target else []
+
+    @cached_property
+    def sources(self) -> list[insights.SourceLevel]:
+        """Each file is a source, unless a column names them. It takes one more pass."""
+
+        def records() -> Iterator[pl.DataFrame]:
+            for block in self.given.blocks():
+                names = [
+                    name for name in block.cells.columns if name != self.reporter and name in (self.same or [name])
+                ]
+                named = (
+                    column(self.reporter)
+                    if self.reporter in block.cells.columns and self.reporter
+                    else pl.lit(None, pl.String)
+                )
+                source = named.fill_null("(none)") if self.reporter else pl.lit(block.reader.source.name)
+                digests = insights.record_digests(block.cells.select(map(column, names)) if names else block.cells)
+                yield block.cells.with_columns(source=source).select("source", record=pl.lit(digests))
+
+        return insights.source_levels(records())
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether repeats were asked for, or cost little."""
+        return bool(self.reporter or self.same or self.report or self.layout.parts or self.given.is_whole)
+
+    def to_dict(self) -> dict[str, Any]:
+        sources = (
+            [{**vars(s), "level": s.level, "reputation": s.reputation} for s in self.sources]
+            if self.has_sources
+            else None
+        )
+        return {
+            "input": self.layout.source.name,
+            "rows": self.layout.height,
+            "columns": len(self.layout.columns),
+            "removed": self.removed,
+            "levels": self.levels,
+            "reasons": {each.column: each.reason for each in self.removals},
+            "exceptions": self.exceptions,
+            "bytes": self.sizes,
+            "associations": [vars(each) for each in self.associations],
+            "unrelated": self.unrelated,
+            "sources": sources,
+            "notes": self.notes,
+            "outputs": list(map(str, self.outputs)),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Slimmed {self.layout.source.name}: {self.levels['total']:.0%} of the columns removed>"
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(redundancy_page(self))

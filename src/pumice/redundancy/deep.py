@@ -1,0 +1,214 @@
+"""Deep redundancy: columns that are another one recoded, a lookup from others, or computed from others.
+
+Each search proposes formulas on a sample. One is taken if it has few exceptions and saves space.
+"""
+
+import re
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import combinations, islice, permutations
+
+import numpy as np
+import polars as pl
+
+from pumice.model.table import cells_of
+from pumice.redundancy.removals import Formula, Kind, Removal
+from pumice.redundancy.spellings import Spelling, as_epoch
+from pumice.redundancy.templates import found_in
+from pumice.values.codes import Codes, dense_codes, joint_codes
+from pumice.values.domains import PATTERNS
+from pumice.values.letters import plain_words
+
+FEW = 0.02  # of the rows may be exceptions
+_FEWEST_ROWS = 20
+_REPEATS = 3  # rows for each key, on average, for a lookup to be more than the column over again
+_COLUMN_BYTES = 100  # what a file spends on having a column at all
+_COMPARISONS, _MOST_ROWS = 3 * 10**8, 60_000
+_PAIRED_KEYS, _SUMMED, _MESSAGES = 8, 60, 20
+# Who, where, when, what and how much. A person filters and sums these, so they stay though a session's id gives them.
+_ASKED_FOR = re.compile(
+    r"(ip|addr|address|port|host|hostname|user|username|account|time|timestamp|date|action|status|result|outcome)$"
+    r"|(bytes?|packets|pkts?|duration|proto|protocol|service|severity)\b|\b(src|dst|source|destination|p|event id)$"
+)
+
+
+def _size(cells: pl.Series) -> int:
+    part = cells.head(20_000)
+    return len(zlib.compress(part.fill_null("").str.join("\n").item().encode(), 1)) * len(cells) // max(len(part), 1)
+
+
+class Deep:
+    def __init__(self, rows: pl.DataFrame, spellings: dict[str, Spelling]) -> None:
+        self.rows, self.spellings = rows, spellings
+        self._sizes: dict[str, int] = {}
+        self._codes: dict[str, Codes] = {}
+
+    def of(self, kind: Kind, names: Sequence[str], fixed: Collection[str]) -> Iterator[Removal]:
+        """Among the columns that are left. The `fixed` ones stay, and so does whatever a formula of this kind needs."""
+        names = [name for name in names if self.rows.height >= _FEWEST_ROWS and self._distinct[name] > 1]
+        searches = {"recoded": (self._respellings, self._recodings), "determined": (self._lookups,)}
+        staying, gone = set(fixed), set[str]()
+        for search in searches.get(kind, (self._sums, self._messages)):
+            for removal in search([name for name in names if name not in gone]):
+                is_free = removal.column not in staying | gone and gone.isdisjoint(removal.inputs)
+                if is_free and self._pays(removal):
+                    gone.add(removal.column)
+                    staying.update(removal.inputs)
+                    yield removal
+
+    def _pays(self, removal: Removal) -> bool:
+        formula, cells = Formula(removal), cells_of(self.rows, removal.column)
+        odd = formula.exceptions(self.rows).drop_nulls()
+        unusual = len(cells) - np.bincount(self._coded(removal.column)).max()
+        if len(odd) > min(FEW * cells.count(), 0.1 * unusual) or formula.entries.height * _REPEATS > len(cells):
+            return False
+        stated = len(zlib.compress(removal.model_dump_json(include={"templates"}).encode()))
+        cost = stated + _size(formula.entries["value"]) + (_size(odd) + 2 * len(odd) + _COLUMN_BYTES if len(odd) else 0)
+        return bool(cost < 0.8 * (self._sizes.setdefault(removal.column, _size(cells)) + _COLUMN_BYTES))
+
+    @cached_property
+    def _distinct(self) -> dict[str, int]:
+        return self.rows.select(pl.all().n_unique()).row(0, named=True)
+
+    def _coded(self, name: str) -> Codes:
+        if name not in self._codes:
+            self._codes[name] = dense_codes(cells_of(self.rows, name))
+        return self._codes[name]
+
+    def _worth(self, name: str) -> tuple[float, ...]:
+        """How much a person would want to query a column. Words beat codes, and a short name beats a description."""
+        cells, words = cells_of(self.rows, name).drop_nulls().head(200), " ".join(plain_words(name)).lower()
+        is_address = cells.str.contains(f"^{PATTERNS['IP address']}$").sum() > len(cells) / 2
+        is_time = name in self._instants
+        asked = is_address or is_time or bool(_ASKED_FOR.search(words))
+        opaque = cells.str.contains(r"^\{?(?:0x)?[0-9A-Fa-f-]{12,}\}?$|^0x|^S-1-").sum() > len(cells) / 2
+        wordy = cells.str.contains(r"\p{L}{3}").sum() > len(cells) / 2
+        length = cells.str.len_chars().sum() / len(cells)
+        return asked, not opaque, wordy, -int(length // 24), -self.rows.get_column_index(name)
+
+    @cached_property
+    def _instants(self) -> dict[str, Spelling]:
+        found = {
+            name: each if each.is_instant else as_epoch(each, self.rows[name]) for name, each in self.spellings.items()
+        }
+        return {name: each for name, each in found.items() if each}
+
+    def _respellings(self, names: list[str]) -> Iterator[Removal]:
+        ranks = {"hex": 0, "epoch": 1, "date": 2, "time": 2, "decimal": 2, "integer": 3, "moment": 3}
+        numbers = {n: each for n, each in self.spellings.items() if each.type in ("integer", "hex", "decimal")}
+        for group in self._instants, numbers:
+            spelled = [name for name in names if name in group][:_SUMMED]
+            for name, source in permutations(spelled[::-1], 2):
+                ours, theirs = group[name], group[source]
+                can_give = theirs.type in ("moment", "epoch", "integer") and (ours != theirs or ours.is_instant)
+                if can_give and ranks[ours.type] <= ranks[theirs.type]:
+                    yield from self._respelling(name, source, ours, theirs)
+
+    def _respelling(self, name: str, source: str, ours: Spelling, theirs: Spelling) -> Iterator[Removal]:
+        few = pl.DataFrame({"ours": self.rows[name], "theirs": self.rows[source]}).head(2000).drop_nulls().head(20)
+        shifts = sorted(range(-720, 841, 30), key=abs) if theirs.is_instant else [0]
+        fits = few.select(
+            (theirs.respelled(pl.col("theirs"), ours, s) == pl.col("ours")).mean().alias(str(s)) for s in shifts
+        )
+        for shift in [s for s, share in zip(shifts, fits.row(0), strict=True) if (share or 0) >= 0.9][:2]:
+            yield Removal(
+                column=name,
+                kind="recoded",
+                formula="respelling",
+                inputs=(source,),
+                spellings=(theirs, ours),
+                shift=shift,
+            )
+
+    def _dependencies(
+        self, names: list[str], keys: list[tuple[str, ...]]
+    ) -> Iterator[tuple[str, tuple[str, ...], int]]:
+        """Each column with a key whose repeats vouch for it, and what the lookup would hold."""
+        height = min(max(_COMPARISONS // max(len(names) * len(keys), 1), 500), _MOST_ROWS, self.rows.height)
+        codes = np.array([self._coded(name)[:height] for name in names], np.int32).reshape(len(names), height)
+        unusual = codes != np.array([np.bincount(each).argmax() for each in codes], np.int32)[:, None]
+        counts = unusual.sum(axis=1)
+        for key in keys:
+            _, first, groups = np.unique(
+                joint_codes([self._coded(n)[:height] for n in key], height), return_index=True, return_inverse=True
+            )
+            last = np.zeros(len(first), np.int64)
+            last[groups] = np.arange(height)
+            # Either end of a group may be its odd row.
+            wrong = np.minimum(*((codes[:, ends[groups]] != codes).sum(axis=1) for ends in (first, last)))
+            repeated = counts - unusual[:, first].sum(axis=1)
+            for at in np.flatnonzero(
+                (wrong <= np.minimum(2 * FEW * height, 0.2 * counts)) & (repeated >= np.maximum(counts / 2, 5))
+            ):
+                if names[at] not in key:
+                    yield names[at], key, len(first) + 4 * int(wrong[at])
+
+    def _repeating(self, names: list[str]) -> list[str]:
+        return [name for name in names if self._distinct[name] * _REPEATS <= self.rows.height]
+
+    def _recodings(self, names: list[str]) -> Iterator[Removal]:
+        names = self._repeating(names)
+        found = {(name, key): size for name, (key,), size in self._dependencies(names, [(name,) for name in names])}
+        pairs = [pair for pair in found if pair[::-1] in found]
+        worths = {name: self._worth(name) for name in dict.fromkeys(name for name, _ in pairs)}
+        for name, key in sorted(pairs, key=lambda pair: (worths[pair[1]], -found[pair]), reverse=True):
+            if worths[name] < worths[key] and not worths[name][0]:
+                yield Removal(column=name, kind="recoded", formula="lookup", inputs=(key,))
+
+    def _lookups(self, names: list[str]) -> Iterator[Removal]:
+        names = self._repeating(names)
+        small = sorted(names, key=lambda name: abs(np.log(self._distinct[name] / self.rows.height**0.33)))[
+            :_PAIRED_KEYS
+        ]
+        found = list(self._dependencies(names, [*((name,) for name in names), *combinations(small, 2)]))
+        worths = {name: self._worth(name) for name in dict.fromkeys(name for name, _, _ in found)}
+        tries: dict[str, int] = {}
+        # What costs most to keep chooses its key first.
+        sizes = {name: self._sizes.setdefault(name, _size(self.rows[name])) for name in worths}
+        for name, key, _ in sorted(found, key=lambda each: (len(each[1]), -sizes[each[0]], each[0], each[2])):
+            tries[name] = tries.get(name, 0) + 1
+            if not worths[name][0] and tries[name] <= 6:
+                yield Removal(column=name, kind="determined", formula="lookup", inputs=key)
+
+    def _sums(self, names: list[str]) -> Iterator[Removal]:
+        names = [name for name in names if name in self.spellings and self.spellings[name].type == "integer"][:_SUMMED]
+        rows = self.rows.gather_every(max(self.rows.height // 400, 1))
+        numbers = np.array([rows[name].cast(pl.Float64).to_numpy() for name in names]).reshape(len(names), rows.height)
+        for one, other in combinations(range(len(names)), 2):
+            telling = np.nan_to_num(numbers[one] * numbers[other]) != 0
+            agreeing = (numbers[:, telling] == (numbers[one] + numbers[other])[telling]).sum(axis=1)
+            for at in np.flatnonzero(agreeing >= max(0.9 * telling.sum(), 10)):
+                yield Removal(column=names[at], kind="computed", formula="sum", inputs=(names[one], names[other]))
+
+    def _messages(self, names: list[str]) -> Iterator[Removal]:
+        lengths = self.rows.select(pl.all().str.len_bytes().mean()).row(0, named=True)
+        longest = sorted((name for name in names if self._distinct[name] >= 10), key=lambda name: -lengths[name])
+        for name in longest[:_MESSAGES]:
+            parts = [other for other in names if other != name and lengths[other] < lengths[name]]
+            filled = self.rows.filter(self.rows[name].is_not_null())
+            first = filled.row(0, named=True)
+            if not found_in(first[name], {part: first[part] for part in parts}, [""]).slots:
+                continue
+            keys = sorted((other for other in parts if self._distinct[other] <= 100), key=self._distinct.__getitem__)
+            start = dense_codes(cells_of(self.rows, name).str.replace_all("[0-9]+", "").str.head(8))
+            telling = (
+                key
+                for key in keys
+                if len(np.unique(joint_codes([self._coded(key), start], len(start)))) <= 1.2 * self._distinct[key]
+            )
+            for key in None, *islice(telling, 2):
+                yield from self._message(name, parts, key, filled)
+
+    def _message(self, name: str, parts: list[str], key: str | None, filled: pl.DataFrame) -> Iterator[Removal]:
+        groups = filled.partition_by(key, as_dict=True) if key else {(None,): filled}
+        templates = {}
+        for (value,), rows in groups.items():
+            few = rows.gather_every(max(rows.height // 12, 1)).head(12)
+            made = [found_in(row[name], {part: row[part] for part in parts}, [""]) for row in few.iter_rows(named=True)]
+            templates[value or ""] = max(made, key=made.count)
+        if inputs := dict.fromkeys(part for each in templates.values() for part, _ in each.slots):
+            inputs |= dict.fromkeys([key] if key else [])
+            yield Removal(
+                column=name, kind="computed", formula="template", inputs=tuple(inputs), key=key, templates=templates
+            )

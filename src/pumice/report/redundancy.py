@@ -1,0 +1,27 @@
+"""The report of `slim`. It has names and counts, and of the data's values only the names of sources."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pumice import __version__
+from pumice.report.graphs import as_graphml, as_svg
+from pumice.report.page import templates
+
+if TYPE_CHECKING:
+    from pumice.jobs.slim import Slimmed
+
+
+def redundancy_page(result: "Slimmed") -> str:
+    stages = [
+        (kind, as_svg(before, result.removed[kind]), as_svg(after)) if result.removed[kind] else (kind, "", "")
+        for kind, before, after in result.graphs()
+    ]
+    return templates().get_template("redundancy.html").render(result=result, stages=stages, version=__version__)
+
+
+def report_files(result: "Slimmed") -> Iterator[tuple[str, str]]:
+    """Each file's name and text. A stage's number is the one that `restore --step` takes."""
+    yield "report.html", redundancy_page(result)
+    graphs = [("input", result.graph), *((kind, after) for kind, _, after in result.graphs())]
+    for number, (name, graph) in enumerate(graphs):
+        yield from ((f"{number}-{name}.svg", as_svg(graph)), (f"{number}-{name}.graphml", as_graphml(graph)))
