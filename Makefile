@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming
+BENCHMARKS ?= cleaning reading rules transforming slimming
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

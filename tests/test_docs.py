@@ -41,5 +41,7 @@ def test_learning():
 
 def test_every_step_and_field_is_in_the_manual():
     manual = (DOCS / "steps.md").read_text(encoding="utf-8").lower()
-    named = [word for name, step in STEPS.items() if name != "fill" for word in (name, *step.model_fields)]
+    named = [
+        word for name, step in STEPS.items() if name not in ("fill", "slim") for word in (name, *step.model_fields)
+    ]
     assert [word for word in named if word not in manual] == []

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
+import numpy as np
 import polars as pl
 
-from pumice.formats.dialect import LINE_END, Chunk, Dialect, may_be_blank
+from pumice.formats.dialect import LINE_END, Chunk, Dialect, decoded, may_be_blank
 from pumice.formats.reader import GAP, PLAIN, OddLines, Reader, ahead, check_width, footer_lines, header_notes
 from pumice.formats.sniffing import Grid, Head, sniff
 from pumice.formats.table_finder import column_names, count_footer_rows, reach
@@ -18,7 +19,8 @@ _TAIL = 1 << 16  # characters at the end of a file in which a footer is looked f
 def opened(text: Text, options: ReadOptions) -> tuple[Head, Iterator[Chunk]]:
     """How a file is written, and its text from the first row on, in chunks."""
     head = sniff(text.start, options.over(ReadOptions(encoding=text.encoding)), text.source.name)
-    return head, Dialect.of(head.options).chunks(filter(None, chain([text.start[head.length :]], text.rest())))
+    dialect = Dialect.of(head.options)
+    return head, dialect.chunks(filter(None, chain([text.start[head.length :]], text.plain_rest(dialect.quote))))
 
 
 class DelimitedReader(Reader):
@@ -42,14 +44,17 @@ class DelimitedReader(Reader):
     def _blocks(self) -> Iterator[pl.DataFrame]:
         yield pl.DataFrame(schema=dict.fromkeys(self._names, pl.String))
         for chunk in ahead(self._chunks):
-            text, footer = self._without_footer(chunk) if chunk.last else (chunk.text, "")
+            self.share_read = self._text.share_read
+            text, footer = self._without_footer(decoded(chunk.text), chunk.strict) if chunk.last else (chunk.text, "")
+            if (rows := self._parse_some(text) if isinstance(text, bytes) else None) is not None:
+                yield rows
+                continue
             rows = self._parse_regular(text) if chunk.strict else None
             is_regular = rows is not None
             if rows is None:
-                rows = self._parse_any(text, chunk.strict)
+                rows = self._parse_any(decoded(text), chunk.strict)
             if footer:
                 self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
-            self.share_read = self._text.share_read
             rows.columns = self._names[: rows.width]
             yield rows.with_columns(**self._own_text(rows, text, chunk.strict, is_regular)) if self.keeps_text else rows
             self.tail += footer
@@ -58,15 +63,19 @@ class DelimitedReader(Reader):
     def dialect(self) -> Dialect:
         return self._dialect
 
-    def _own_text(self, rows: pl.DataFrame, text: str, strict: bool, is_regular: bool) -> dict[str, pl.Series]:
-        dialect, end = self._dialect, "\r\n" if text.endswith("\r\n") else "\n"
-        is_bare = is_regular and not dialect.padded and not (dialect.quote and dialect.quote in text)
-        ends_alike = text.endswith("\n") and ("\r" not in text or text.count(end) == text.count("\r") == rows.height)
-        if is_bare and ends_alike and self._head.width == self._width and rows.height:
-            gaps = pl.Series(dtype=pl.String).clear(rows.height).scatter(0, self.tail or None)
+    def _own_text(self, rows: pl.DataFrame, text: str | bytes, strict: bool, is_regular: bool) -> dict[str, pl.Series]:
+        dialect, end, is_plain = self._dialect, "\n", True
+        if isinstance(text, str):
+            end = "\r\n" if text.endswith("\r\n") else "\n"
+            ends_alike = text.endswith("\n") and (
+                "\r" not in text or text.count(end) == text.count("\r") == rows.height
+            )
+            is_plain = ends_alike and not (dialect.quote and dialect.quote in text)
+        if is_regular and is_plain and not dialect.padded and self._head.width == self._width and rows.height:
+            gaps = pl.Series([self.tail or None], dtype=pl.String).extend_constant(None, rows.height - 1)
             self.tail = ""
             return {GAP: gaps, PLAIN: pl.repeat(dialect.separator + end, rows.height, eager=True)}
-        records = dialect.records(text, strict).alias("record")
+        records = dialect.records(decoded(text), strict).alias("record")
         return self._as_written(records, records.to_frame().select(~dialect.is_blank(pl.col("record"))).to_series())
 
     def layout(self) -> Layout:
@@ -80,33 +89,56 @@ class DelimitedReader(Reader):
         if width > len(self._names):
             self._names = column_names(self._head.header, width)
 
-    def _without_footer(self, chunk: Chunk) -> tuple[str, str]:
+    def _without_footer(self, text: str, strict: bool) -> tuple[str, str]:
         if self.options.footer_rows == 0:
-            return chunk.text, ""
-        records = self._dialect.records(chunk.text, chunk.strict).tail(200)
+            return text, ""
+        records = self._dialect.records(text, strict).tail(200)
         tail = Grid(
             records.filter(records.str.len_chars().cum_sum(reverse=True) < _TAIL).str.join().item(), self._dialect
         )
         wanted = self.options.footer_rows or count_footer_rows(tail.rows, self._width)
         self._footer_rows = min(wanted, len(tail.filled))
-        cut = len(chunk.text) - sum(
-            map(len, tail.records[tail.filled[-self._footer_rows] :] if self._footer_rows else [])
-        )
-        return chunk.text[:cut], chunk.text[cut:]
+        cut = len(text) - sum(map(len, tail.records[tail.filled[-self._footer_rows] :] if self._footer_rows else []))
+        return text[:cut], text[cut:]
 
-    def _parse_regular(self, text: str) -> pl.DataFrame | None:
+    def _parse_some(self, text: bytes) -> pl.DataFrame | None:
+        """Only the wanted columns, if they are not all, and the lines have the separators of that many full rows."""
+        wanted = {at: name for at, name in enumerate(self._names) if not self.unwanted(name)}
+        if (
+            len(wanted) in (0, len(self._names))
+            or len(self._names) != self._head.width
+            or self._dialect.padded
+            or text[:1] in b"x\n"
+        ):
+            return None
+        separator, schema = self._dialect.separator, dict.fromkeys(self._names, pl.String)
+        try:
+            rows = (
+                pl.scan_csv(text, has_header=False, separator=separator, quote_char=None, schema=schema)
+                .select(pl.nth(*wanted))
+                .collect()
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        marks = np.count_nonzero(np.frombuffer(text, np.uint8) == ord(separator))
+        if marks != rows.height * (len(schema) - 1) or all(map(may_be_blank, rows)):
+            return None
+        self._lines += rows.height
+        return rows
+
+    def _parse_regular(self, text: str | bytes) -> pl.DataFrame | None:
         """The rows, if every record is a row of the header's width."""
         separator, quote, width = self._dialect.separator, self._dialect.quote, self._head.width
-        quoted = bool(quote) and quote in text
+        quoted = isinstance(text, str) and bool(quote) and quote in text
         if quoted and self._dialect.padded:
             return None
-        if text.startswith(
+        if decoded(text[:2]).startswith(
             ("x\x01", "x^", "\ufeff", "\r", "\n")
         ):  # Polars would take these for zlib's mark, or drop them
             return None
         try:
             rows = pl.read_csv(
-                text.encode(),
+                text.encode() if isinstance(text, str) else text,
                 has_header=False,
                 separator=separator,
                 quote_char=quote if quoted else None,
@@ -123,18 +155,19 @@ class DelimitedReader(Reader):
         if any(cells.count() for cells in rows[:, self._width :]):
             return None
         if rows[:, -1].has_nulls():
-            separators = text.count(separator) - (inside_cells(separator) if quoted else 0)
+            marks = text.count(separator) if isinstance(text, str) else text.count(separator.encode())
+            separators = marks - (inside_cells(separator) if quoted else 0)
             if separators != rows.height * (width - 1):
                 return None
         blank = pl.all().str.strip_chars(" \t\x1a").fill_null("") == ""
         if may_be_blank(rows.to_series()) and rows.select(pl.all_horizontal(blank).any()).item():
             return None
-        lines = text.count("\n") if quoted else rows.height
+        lines = decoded(text).count("\n") if quoted else rows.height
         if lines > rows.height and rows.select(pl.any_horizontal(self._holds_rows(pl.all()).any())).item():
             return None
         self._lines += lines
         rows = rows[:, : self._width]
-        empty_in_quotes = quoted and quote * 2 in text
+        empty_in_quotes = quoted and quote * 2 in decoded(text)
         return (
             rows.select(self._dialect.unpadded(pl.all()).replace("", None))
             if empty_in_quotes or self._dialect.padded

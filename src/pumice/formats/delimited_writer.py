@@ -6,7 +6,7 @@ from typing import BinaryIO
 import polars as pl
 
 from pumice.formats.delimited import opened
-from pumice.formats.dialect import Dialect, may_be_blank
+from pumice.formats.dialect import Dialect, decoded, may_be_blank
 from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
@@ -29,7 +29,7 @@ def write_delimited(
 
 def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
     blank = dialect.is_blank(pl.all().fill_null(""))
-    if not (may_be_blank(rows.to_series()) and rows.select(pl.all_horizontal(blank).any()).item()):
+    if not (all(map(may_be_blank, rows)) and rows.select(pl.all_horizontal(blank).any()).item()):
         rows.write_csv(file, include_header=False, separator=dialect.separator)
         return
     fields = [dialect.written(pl.nth(0), pl.all_horizontal(blank))]
@@ -47,10 +47,9 @@ def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> No
     file.write(source.encode(source.start[: head.length]))
     rows_before = 0
     for chunk in chunks:
-        records = dialect.records(chunk.text, chunk.strict)
+        records = dialect.records(text := decoded(chunk.text), chunk.strict)
         places = records.to_frame().select((~dialect.is_blank(pl.col("record"))).arg_true()).to_series()
         here = changes.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + len(places)))
-        text = chunk.text
         if not here.is_empty():
             here = here.with_columns(place=places.gather(here[ROW] - rows_before - 1))
             for (position,), own in here.partition_by("position", as_dict=True).items():

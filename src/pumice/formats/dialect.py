@@ -22,9 +22,13 @@ LINE_END = r"\r\n|\n|\r"
 class Chunk(NamedTuple):
     """Whole records. A `strict` chunk follows RFC 4180 to the letter, so any CSV parser reads it alike."""
 
-    text: str
+    text: str | bytes  # ASCII, with no quote and no CR
     strict: bool
     last: bool
+
+
+def decoded(text: str | bytes) -> str:
+    return text if isinstance(text, str) else text.decode()
 
 
 def may_be_blank(cells: pl.Series) -> bool:
@@ -66,11 +70,14 @@ class Dialect:
     def _field(self) -> str:
         return rf"(?:{self._quoted}|[^{self._separator}\r\n]*)"
 
-    def chunks(self, blocks: Iterable[str]) -> Iterator[Chunk]:
+    def chunks(self, blocks: Iterable[str | bytes]) -> Iterator[Chunk]:
         """Cut text at the ends of records."""
         rest = ""
         for block, following in pairwise(chain(blocks, [""])):
-            text = rest + block
+            if isinstance(block, bytes) and following and not rest:
+                yield Chunk(block, True, False)
+                continue
+            text = rest + decoded(block)
             if not following:
                 yield Chunk(text, self._is_strict(text), True)
                 return

@@ -1,7 +1,7 @@
 """What every format provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -44,6 +44,7 @@ class Reader(ABC):
         self._columns: dict[str, None] = {}
         self._height = 0
         self.keeps_text = False
+        self.unwanted: Callable[[str], bool] = lambda _: False  # columns that a block may leave out
         self.text: Text | None = None  # of a format that is text
         self.tail = ""  # with `keeps_text`: what has come since the last row
 

@@ -36,13 +36,14 @@ def guess_encoding(source: Source) -> str | None:
 def _telling_bytes(source: Source) -> bytes:
     """The lines beyond ASCII, wherever they are: the others read the same in every encoding."""
     with source.open() as file:
-        sample, block = bytearray(), file.read(_SAMPLE)
+        sample, before, block = bytearray(), b"", file.read(_SAMPLE)
         if 10 * block.count(0) > len(block):  # UTF-16, UTF-32, or no text at all
             return block
-        while len(sample) < _SAMPLE and (block := block + file.readline(BLOCK)):
+        while len(sample) < _SAMPLE and block:
             if not block.isascii():
+                block = before[before.rfind(b"\n") + 1 :] + block + file.readline(BLOCK)
                 sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-            block = file.read(_SAMPLE)
+            before, block = block, file.read(4 * _SAMPLE)
     lines = bytes(sample).replace(b"\x1b", b"").splitlines(keepends=True)  # colour codes do not make a file binary
     # A few stray lines must not turn a UTF-8 file into another: they are refused by number when it is read.
     sound = [line for line in lines if line.decode(errors="ignore").encode() == line]
@@ -80,6 +81,24 @@ class Text:
     def rest(self) -> Iterator[str]:
         return map(self._shown, self._blocks(len(self._first)))
 
+    def plain_rest(self, quote: str) -> Iterator[str | bytes]:
+        """`rest`, but whole lines of ASCII with no quote and no CR stay bytes, which spares copying them thrice."""
+        if self.codec not in ("utf-8", "ascii") or self.source.compression:
+            yield from self.rest()
+            return
+        at, skip = len(self._first.encode()), len(self._first)
+        with self.source.open() as file:
+            while at + 2 * BLOCK < self.source.size:  # the end may have a footer
+                file.seek(at + BLOCK)
+                size = BLOCK + len(file.readline(BLOCK // 2))
+                file.seek(at)
+                block = file.read(size)
+                if not block.isascii() or block[-1:] != b"\n" or b"\r" in block or (quote and quote.encode() in block):
+                    break
+                at, skip, self.share_read = at + size, skip + size, at / self.source.size
+                yield block
+        yield from self._blocks(skip, at)
+
     def _shown(self, block: str) -> str:
         if not self.lenient or block.isascii():
             return block
@@ -87,14 +106,15 @@ class Text:
         self.escaped |= count > 0
         return shown
 
-    def _blocks(self, skip: int) -> Iterator[str]:
+    def _blocks(self, skip: int, at: int = 0) -> Iterator[str]:
+        """From so many characters on, which are `at` bytes if that is known."""
         size, read = self.source.size * (_USUAL_RATIO if self.source.compression else 1), skip
         errors = "surrogateescape" if self.lenient else "strict"
         try:
             with io.TextIOWrapper(
                 self.source.open(), self.codec, errors, newline="\n"
             ) as file:  # so that none is translated
-                file.read(skip)
+                file.buffer.seek(at) if at else file.read(skip)
                 # A block that ends with a line is not cut and copied again further on.
                 while block := file.read(BLOCK):
                     block += file.readline(BLOCK // 2)

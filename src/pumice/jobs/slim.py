@@ -32,7 +32,7 @@ from pumice.steps import Recipe, Slim
 from pumice.store.restore_file import RestoreFile, beside
 
 Names = str | Sequence[str]
-_GZIPPED = 8 << 20  # bytes of the input; beyond them, gzip's size is an estimate
+_GZIPPED = 4 << 20  # bytes of the input; beyond them, gzip's size is an estimate
 
 
 def slim(
@@ -267,7 +267,7 @@ class Slimmed:
         size = tried = packed = 0
         for source in self.layout.source.files:
             with source.open() as file:
-                start = file.read(max(_GZIPPED - tried, 0))
+                start = file.read(max((_GZIPPED if source.size <= _GZIPPED else _GZIPPED // 4) - tried, 0))
                 size += len(start) if source.compression else source.size
                 while source.compression and (block := file.read(1 << 22)):
                     size += len(block)

@@ -56,7 +56,7 @@ class SlimInput:
     def _blocks(self) -> Iterator[Block]:
         def opened(source: Source, options: ReadOptions) -> Reader:
             self.readers[source.name] = reader = open_reader(source, options)
-            reader.keeps_text = self._keeps_text
+            reader.keeps_text, reader.unwanted = self._keeps_text, lambda name: self.is_discarded(name)
             return reader
 
         source = self.source
@@ -67,7 +67,7 @@ class SlimInput:
             whole.with_readers() if isinstance(whole, SeveralReader) else ((rows, whole) for rows in whole.blocks())
         )
         for rows, reader in blocks:
-            own = rows.drop(GAP, RAW, PLAIN, strict=False)
+            own = pl.DataFrame({name: cells for name, cells in rows.to_dict().items() if name not in (GAP, RAW, PLAIN)})
             if not isinstance(reader, DelimitedReader):  # whose cells are text already, and never ""
                 own = own.select(as_text(column(name), dtype).alias(name) for name, dtype in own.schema.items())
             self.engine.progress(f"Reading {source.name}", whole.share_read)

@@ -175,7 +175,10 @@ class _Writing:
     def _entry(self, file: Source, name: str) -> Entry:
         reader = self.given.readers.get(file.name)
         entry = Entry(name=name, sha256=file.sha256, rows=reader.layout().height if reader else 0)
-        if not reader or not (text := reader.text):
+        if not reader:  # it is blank
+            with file.open() as blank:
+                return entry.model_copy(update={"tail": blank.read().decode()})
+        if not (text := reader.text):
             return entry.model_copy(update={"section": 0})
         return entry.model_copy(update={"codec": text.codec, "tail": reader.tail, "escapes": text.escapes()})
 

@@ -6,6 +6,7 @@ Each search proposes formulas on a sample. One is taken if it has few exceptions
 import re
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from itertools import combinations, islice, permutations
 
@@ -107,11 +108,22 @@ class Deep:
 
     def _respelling(self, name: str, source: str, ours: Spelling, theirs: Spelling) -> Iterator[Removal]:
         few = pl.DataFrame({"ours": self.rows[name], "theirs": self.rows[source]}).head(2000).drop_nulls().head(20)
-        shifts = sorted(range(-720, 841, 30), key=abs) if theirs.is_instant else [0]
+        shifts = [0]
+        if theirs.is_instant and few.height:
+            ends = (each.read(pl.col(side)).first().alias(side) for each, side in ((ours, "ours"), (theirs, "theirs")))
+            later, moment = few.select(ends).row(0)
+            if ours.type == "date":
+                shifts = sorted(range(-720, 841, 60), key=abs) * (abs((later - moment.date()).days) <= 1)
+            else:
+                later = datetime.combine(moment, later) if ours.type == "time" else later
+                minutes = 15 * round((later.replace(tzinfo=None) - moment.replace(tzinfo=None)).total_seconds() / 900)
+                shifts = [(minutes + 720) % 1440 - 720 if ours.type == "time" else minutes] * (abs(minutes) <= 1440)
         fits = few.select(
             (theirs.respelled(pl.col("theirs"), ours, s) == pl.col("ours")).mean().alias(str(s)) for s in shifts
         )
-        for shift in [s for s, share in zip(shifts, fits.row(0), strict=True) if (share or 0) >= 0.9][:2]:
+        for shift in [s for s, share in zip(shifts, fits.row(0) if shifts else (), strict=True) if (share or 0) >= 0.9][
+            :2
+        ]:
             yield Removal(
                 column=name,
                 kind="recoded",

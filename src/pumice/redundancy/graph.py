@@ -31,9 +31,9 @@ class Graph:
         {'src': {'ip': 'src_ip', 'port': 'src_port'}, 'dst': {'ip': 'dst_ip'}}
         """
 
-        def grouped(mark: str) -> int:
+        def grouped(mark: str) -> tuple[int, int]:
             sizes = Counter(name.partition(mark)[0] for name in columns if mark in name[1:-1])
-            return sum(size for size in sizes.values() if size > 1)
+            return sum(size for size in sizes.values() if size > 1), sizes.total()
 
         if delimiter == "":
             raise InputError("--delimiter is empty. Give what follows a sub-table's name, such as _ or a dot.")

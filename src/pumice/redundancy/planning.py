@@ -11,7 +11,7 @@ from pumice.redundancy.deep import FEW, Deep
 from pumice.redundancy.graph import Graph
 from pumice.redundancy.removals import DEEP, KINDS, Formula, Kind, Removal
 from pumice.redundancy.spellings import Spelling, spelling_of
-from pumice.redundancy.superficial import Superficial, refuting_rows
+from pumice.redundancy.superficial import Superficial, first_true, refuting_rows
 
 _TOO_MANY = 2.5 * FEW  # exceptions in the whole table
 _MOST_ENTRIES = 2_000_000  # of a lookup, which is held in memory
@@ -116,11 +116,8 @@ class Trial:
         if not (spellings := self.plan.spellings):
             return {}, []
         typed = rows.select(each.read(column(name)).alias(name) for name, each in spellings.items())
-        firsts = (
-            each.write(column(n)).ne_missing(pl.lit(rows[n])).arg_true().first().alias(n)
-            for n, each in spellings.items()
-        )
-        return typed.to_dict(), sorted(set(typed.select(firsts).row(0)) - {None})
+        misfits = [each.write(column(name)).ne_missing(pl.lit(rows[name])) for name, each in spellings.items()]
+        return typed.to_dict(), first_true(typed, misfits)
 
     def _mend(self, witnesses: pl.DataFrame) -> None:
         self.holds, self.sample = False, pl.concat([self.sample, witnesses], how="diagonal")

@@ -29,7 +29,8 @@ class Skeleton:
         """SCHEMA for a block that has its text. With `by_gaps`, how a row is written depends on its empty cells."""
         if PLAIN in block.columns:
             number = self.numbers.setdefault(plain(cells.columns, block[PLAIN][0]), len(self.numbers))
-            return block.select(pl.lit(number, pl.Int32).alias(TEMPLATE), GAP, pl.lit(None, pl.String).alias(RAW))
+            numbers = pl.Series(TEMPLATE, np.full(block.height, number, np.int32))
+            return pl.DataFrame([numbers, block[GAP], pl.Series(RAW, dtype=pl.String).clear(block.height)])
         raw, found = block[RAW], np.full(block.height, -1)
         kinds = (
             cells.select(pl.all().is_null()).hash_rows().to_numpy() if by_gaps else np.zeros(block.height, np.uint64)

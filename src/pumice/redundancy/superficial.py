@@ -52,5 +52,10 @@ class Superficial:
 def refuting_rows(removals: Sequence[Removal], rows: pl.DataFrame) -> list[int]:
     """For each exact removal that does not hold in these rows, the first row that shows it."""
     exact = [each for each in removals if each.formula in ("constant", "copy")]
-    firsts = (column(each.column).ne_missing(each.expression).arg_true().first().alias(each.column) for each in exact)
-    return sorted(set(rows.select(firsts).row(0)) - {None}) if exact else []
+    return first_true(rows, [column(each.column).ne_missing(each.expression) for each in exact])
+
+
+def first_true(rows: pl.DataFrame, tests: Sequence[pl.Expr]) -> list[int]:
+    """The first row that each test is true of, if any."""
+    truths = rows.select(test.alias(str(at)) for at, test in enumerate(tests))
+    return sorted({each.arg_true()[0] for each in truths if each.any()})

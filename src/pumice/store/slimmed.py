@@ -166,7 +166,7 @@ class SlimmedFile:
             yield entry, lambda file, entry=entry: self._write(entry, rows, file)  # type: ignore[misc]
 
     def _write(self, entry: Entry, rows: _Rows, file: BinaryIO | None) -> bool:
-        digest, left = hashlib.sha256(), entry.rows
+        digest = hashlib.sha256()
 
         def take(data: bytes) -> None:
             digest.update(data)
@@ -174,11 +174,17 @@ class SlimmedFile:
                 file.write(data)
 
         encoded = _Encoding(entry, take)
-        while left:
-            left -= (block := rows.take(left)).height
-            if entry.section is None:
-                write_text(self.manifest.templates, block, block, text := io.BytesIO())
-                encoded.write(text.getvalue())
+
+        def texts() -> Iterator[io.BytesIO]:
+            left = entry.rows
+            while left:
+                left -= (block := rows.take(left)).height
+                if entry.section is None:
+                    write_text(self.manifest.templates, block, block, text := io.BytesIO())
+                    yield text
+
+        for text in ahead(texts()):
+            encoded.write(text.getbuffer())
         if entry.section is None:
             encoded.write(entry.tail.encode())
         else:
@@ -195,12 +201,12 @@ class _Encoding:
         self._codec, self._take = codecs.lookup(entry.codec).name, take
         self._escapes, self._written = entry.escapes[::-1], 0
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: Any) -> None:
         if self._codec not in ("utf-8", "ascii"):
-            data = data.decode().encode(self._codec, "replace")
+            data = str(data, "utf-8").encode(self._codec, "replace")
         at = 0
         while self._escapes and (place := at + self._escapes[-1] - self._written) < len(data):
-            self._take(data[at:place] + bytes.fromhex(data[place + 2 : place + 4].decode()))
+            self._take(bytes(data[at:place]) + bytes.fromhex(str(data[place + 2 : place + 4], "ascii")))
             self._written, at = self._escapes.pop() + 1, place + 4
         self._take(data[at:] if at else data)
         self._written += len(data) - at
