@@ -15,7 +15,7 @@ import pumice
 
 PEERS = {
     "gzip": "import subprocess as s; s.run(['gzip', '-6', '-c', {0!r}], stdout=open({1!r}, 'wb'))",
-    "Zstandard": "import pyarrow as a, shutil as s; s.copyfileobj(open({0!r}, 'rb'), o := a.output_stream({1!r}, 'zstd')); o.close()",
+    "Zstandard": "import pyarrow as a; o = a.output_stream({1!r}, 'zstd'); o.upload(open({0!r}, 'rb')); o.close()",
 }
 
 

@@ -285,3 +285,36 @@ def test_what_is_only_reported():
     result = pumice.slim(table, target="bad")
     assert [{each.column, each.other} for each in result.associations] == [{"kind", "near"}]
     assert (result.unrelated, result.levels["total"]) == (["noise"], 0)
+
+
+def test_no_other_command_replaces_a_slimmed_file(save, tmp_path):
+    pumice.slim(source := save("a,b\n1,2\n3,4\n"), out := tmp_path / "o.csv")
+    for write in pumice.convert, lambda data, path: pumice.slim(data, recipe=f"{path}.restore"):
+        with pytest.raises(InputError, match="only copy"):
+            write(source, out)
+    out.rename(tmp_path / "moved.csv")
+    with pytest.raises(InputError, match="only copy"):
+        pumice.slim(save("a,b\n5,6\n"), out)
+
+
+def test_discarding_beside_other_types(save, tmp_path):
+    pumice.slim(save(events().write_csv()), out := tmp_path / "o.parquet", drop="rule", discard=True, types="constant")
+    pumice.restore(out, back := tmp_path / "back.parquet")
+    assert pl.read_parquet(back).equals(events().drop("rule"))
+
+
+@pytest.mark.parametrize("discard", [False, True])
+def test_keeping_only_a_late_field(save, tmp_path, small_blocks, discard):
+    source = save(events(2000).write_ndjson() + '{"late":"x"}\n', "in.jsonl")
+    pumice.slim(source, out := tmp_path / "o.parquet", keep="late", discard=discard, engine=small_blocks)
+    assert pl.read_parquet(out)["late"].to_list() == [None] * 2000 + ["x"]
+
+
+@pytest.mark.parametrize("output", ["o.parquet", "o.csv"])
+def test_names_that_look_like_patterns(save, tmp_path, output):
+    header, _, rows = events().write_csv().partition("\n")
+    for old, new in ("at", "^a$"), ("country", "*"), ("sent", "^s.*$"), ("rule", "^r$"), ("message", "^m$"):
+        header = header.replace(old, new, 1)
+    source = save(f"{header}\n{rows}")
+    result = pumice.slim(source, tmp_path / output, report=tmp_path / "r", header_rows=1)
+    assert (result.levels["total"], restored(tmp_path / output)) == (9 / 14, source.read_bytes())

@@ -60,7 +60,7 @@ class CompactWriter:
     def __init__(self, file: BinaryIO, input_bytes: int) -> None:
         self._file, self._worker = file, ThreadPoolExecutor(1)
         self._level = next((level for most, level in _LEVELS.items() if input_bytes <= most), 3)
-        self._blocks: list[pl.DataFrame] = []
+        self._blocks: list[Any] = []
         self._rows = self._bytes = 0
         self._writer: Any = None
         self._writing: Future[None] | None = None
@@ -68,9 +68,9 @@ class CompactWriter:
     def write(self, block: pl.DataFrame) -> None:
         if self._rows >= _GROUP_ROWS or self._bytes >= _GROUP_BYTES:
             self._flush(False)
-        self._blocks.append(block)
+        self._blocks.append(block.to_arrow(compat_level=pl.CompatLevel.oldest()))  # which lets go of the input's text
         self._rows += block.height
-        self._bytes += int(block.estimated_size()) + 8 * block.height * block.width
+        self._bytes += self._blocks[-1].get_total_buffer_size()
 
     def _flush(self, is_last: bool) -> None:
         self._wait()
@@ -81,14 +81,11 @@ class CompactWriter:
         if self._writing:
             self._writing.result()
 
-    def _write_group(self, blocks: list[pl.DataFrame], is_last: bool) -> None:
+    def _write_group(self, blocks: list[Any], is_last: bool) -> None:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        tables = []
-        while blocks:  # so that the rows are not held twice
-            tables.append(blocks.pop(0).to_arrow(compat_level=pl.CompatLevel.oldest()))
-        table = pa.concat_tables(tables)
+        table = pa.concat_tables(blocks)
         if not self._writer:
             settings = _settings(_best_encodings(table, min(self._level, 9)), self._level)
             # The bounds of times let a query skip groups of rows. Arrow's own schema is for what Parquet cannot say.

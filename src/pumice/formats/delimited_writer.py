@@ -23,12 +23,12 @@ def write_delimited(
         _write_rows(pl.DataFrame([list(types)], orient="row"), dialect, file)
     texts = [as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
     for block in filter(len, blocks):
-        plain = set(block.dtypes) == {pl.String()} and 0 not in block.select(pl.all().str.len_bytes().min()).row(0)
+        plain = set(block.dtypes) == {pl.String()} and not any((cells == "").any() for cells in block)
         _write_rows(block if plain else block.select(texts), dialect, file)
 
 
 def _write_rows(rows: pl.DataFrame, dialect: Dialect, file: BinaryIO) -> None:
-    blank = dialect.is_blank(pl.all().fill_null(""))
+    blank = pl.all().fill_null("").str.strip_chars(" \t\x1a".replace(dialect.separator, "")) == ""
     if not (all(map(may_be_blank, rows)) and rows.select(pl.all_horizontal(blank).any()).item()):
         rows.write_csv(file, include_header=False, separator=dialect.separator)
         return

@@ -58,7 +58,6 @@ def apply(
         recipe = dataclasses.replace(recipe, steps=kept).giving(None)
     outputs = Outputs.of(data, output, None, problems, to_table, append, replace)
     source = source_of(data, options if options.table or options.query else recipe.read)
-    outputs.check(source, recipe.steps, recipe_path)
     engine, path = engine or LocalEngine(), outputs.table and outputs.table.path
     if path and len(recipe.steps) == 1 and isinstance(step := recipe.steps[0], Slim) and not recipe.origin:
         from pumice.jobs.slim import slim_with
@@ -67,6 +66,7 @@ def apply(
         return slim_with(
             step, SlimInput(engine, source, options.over(recipe.read), not step.discard), path, others=[recipe_path]
         )
+    outputs.check(source, recipe.steps, recipe_path)
     return replay(engine, recipe, source, options, outputs)
 
 
@@ -128,6 +128,8 @@ def finished(
             notes.append(
                 "Rows or columns have moved, so the output is a new workbook: one sheet, with no formats or formulas."
             )
+        if any(isinstance(each.step, Slim) and each.is_reshaping for each in effects):
+            notes.append("Redundant columns were removed, and this output has no restore file. Keep the input.")
     if outputs.recipe:
         with outputs.recipe.file(source) as file:
             file.write(recipe.to_yaml().encode())

@@ -19,8 +19,8 @@ from pumice.model.recipe import Recipe
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file, whole_folder
-from pumice.store.restore_file import SUFFIX, beside
-from pumice.store.run_folder import RECIPE, Original, RunFolder, check_output_file
+from pumice.store.restore_file import beside
+from pumice.store.run_folder import RECIPE, RESTORE, Original, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
 
 
@@ -56,7 +56,7 @@ def restore(
     place, destination = local_path(folder), Destination.of(output, [], None, False, False)
     assert destination is not None
     if path := destination.path:
-        check_output_file(path, place, beside(place), place.with_suffix("") if place.suffix == SUFFIX else None)
+        check_output_file(path, place, beside(place), place.with_suffix("") if place.suffix == RESTORE else None)
         destination.check_new(force, "It may be newer than the run")
     if place.is_file():
         return _unslimmed(SlimmedFile.open(place), destination, step)

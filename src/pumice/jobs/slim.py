@@ -1,6 +1,7 @@
 """`slim`: measure redundancy, remove it, and keep the way back."""
 
 import dataclasses
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +31,7 @@ from pumice.report.page import notebook_frame
 from pumice.report.redundancy import redundancy_page, report_files
 from pumice.steps import Recipe, Slim
 from pumice.store.restore_file import RestoreFile, beside
+from pumice.store.run_folder import check_output_file
 
 Names = str | Sequence[str]
 _GZIPPED = 4 << 20  # bytes of the input; beyond them, gzip's size is an estimate
@@ -68,6 +70,8 @@ def slim(
     kinds = _kinds(types, [] if is_choosing or discard else list(KINDS))
     if discard and not (is_choosing or drop):
         raise InputError("--discard is for columns that you choose. Give --keep, --drop or --for-report.")
+    if single and not kinds:
+        raise InputError("--single applies each type by itself, and none applies here. Name them with --types.")
     if single and recipe:
         raise InputError("--single makes a decision for each type, and a recipe holds one. Leave out --single.")
     given = SlimInput(engine, source := source_of(data, options), options, keeps_text=not discard)
@@ -85,9 +89,16 @@ def slim(
         singles=given.named(_lines(singles), "--singles"),
         subtables=_lines(subtables),
     )
+    needed = [name for option in ("--protect", "--target", "--reporter", "--same") for name in names[option]]
+    if clash := [name for name in (needed if discard else names["--protect"]) if step.is_chosen(name)]:
+        raise InputError(
+            f"{clash[0]} is chosen to leave the table, and another option needs it. Give only one of them."
+        )
     saved = recipe and Destination(path := local_path(recipe), path.name)
     if saved:
-        saved.check(source, local_path(output) if output else None, *_paths(for_report))
+        saved.check(source, *_paths(for_report))
+        if output and path.resolve() in (table := local_path(output).resolve(), beside(table)):
+            raise InputError("--recipe names a file that -o writes. Give it another name.")
     result = slim_with(step, given, None if output is None else local_path(output), single, force, _paths(for_report))
     result = dataclasses.replace(
         result,
@@ -158,6 +169,7 @@ def slim_with(
     for each in filter(None, paths):
         _check_output(each, given.source, force, others, bool(step.types) or not step.discard)
     if step.discard:
+        given.named(step.drop, "The list of columns to discard")  # or a renamed one would stay, unnoticed
         given.is_discarded = step.is_chosen
     outcomes = [_outcome(each, given, place) for each, place in zip(steps, paths, strict=True)]
     layout, gone = given.layout(), {each.column for outcome in outcomes for each in outcome.plan.removals}
@@ -166,6 +178,11 @@ def slim_with(
         each.column for each in step.removals or () if each.column in layout.columns and each.column not in gone
     ]:
         notes.append(f"No longer redundant, and so kept: {listed(back, 20)}.")
+    if absent := [name for name in (*step.drop, *(step.keep or ())) if name not in layout.columns]:
+        notes.append(f"This input has no {listed(absent, 20)}.")
+    repeats = re.compile("|".join(["unparsed", *(re.escape(name) + "_[0-9]+" for name in step.drop)]))
+    if step.discard and (risky := [n for n in layout.columns if repeats.fullmatch(n) and not step.is_chosen(n)]):
+        notes.append(f"Values of the discarded columns may still be in {listed(risky)}. To be sure, discard those too.")
     return Slimmed(step, layout, outcomes, list(filter(None, paths)), notes, given)
 
 
@@ -194,16 +211,16 @@ def _check_output(path: Path, source: Source, force: bool, others: Sequence[Path
     if restorable:
         table_format(path)
     for each in path, beside(path):
-        Destination(each, each.name).check(source, *others)
-    if (
-        not force
-        and path.exists()
-        and beside(path).exists()
-        and (earlier := RestoreFile.open(beside(path)).manifest).input_sha256 != source.sha256
-    ):
-        raise InputError(
-            f"{path} may be the only copy of an earlier {earlier.input}. Give -o another name, or add --force."
-        )
+        check_output_file(each, *source.paths, *others, slims=True)
+    if force or not beside(path).exists():
+        return
+    advice = "Give -o another name, or replace it with slim --force."
+    try:
+        earlier = RestoreFile.open(beside(path)).manifest
+    except InputError as error:
+        raise InputError(f"{beside(path)} exists, and cannot be read. {advice}") from error
+    if earlier.input_sha256 != source.sha256:
+        raise InputError(f"{beside(path)} may be part of the only copy of an earlier {earlier.input}. {advice}")
 
 
 @dataclass(frozen=True, repr=False)

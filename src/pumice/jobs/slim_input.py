@@ -19,6 +19,7 @@ from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 from pumice.model.source import Source
 from pumice.model.table import column, require_columns
+from pumice.redundancy.planning import widened
 from pumice.values.cells import as_text
 
 _SAMPLE_BYTES = 64 << 20  # in memory
@@ -42,6 +43,7 @@ class SlimInput:
         self.engine, self.source, self.options, self._keeps_text = engine, source, options, keeps_text
         self.is_discarded: Callable[[str], bool] = lambda _: False
         self.readers: dict[str, Reader] = {}
+        self._late: list[str] = []  # named by the user, and not in the sample
         self._head, held, self.is_whole = list[Block](), 0, True
         self._rest: Iterator[Block] | None = self._blocks()
         for block in self._rest:
@@ -76,6 +78,8 @@ class SlimInput:
     def blocks(self) -> Iterator[Block]:
         rest, self._rest = self._rest, None
         for block in self._head if self.is_whole else chain(self._head, rest) if rest else self._blocks():
+            if late := {name: pl.lit(None, pl.String) for name in self._late if name not in block.cells.columns}:
+                block = replace(block, rows=block.rows.with_columns(**late), cells=block.cells.with_columns(**late))
             gone = [name for name in block.cells.columns if self.is_discarded(name)]
             names = pl.selectors.by_name(gone)
             yield (replace(block, rows=block.rows.drop(names), cells=block.cells.drop(names)) if gone else block)
@@ -83,7 +87,7 @@ class SlimInput:
     @property
     def names(self) -> list[str]:
         """The columns of the sample."""
-        return list(dict.fromkeys(name for block in self._head for name in block.cells.columns))
+        return list(dict.fromkeys(name for block in self._head for name in block.cells.columns)) + self._late
 
     def named(self, given: str | Sequence[str], option: str) -> list[str]:
         """Columns that the user names. One that the sample lacks may still come in a log."""
@@ -91,11 +95,12 @@ class SlimInput:
         if not set(names) <= set(known) and not self.is_whole and not isinstance(self._head[0].reader, DelimitedReader):
             known = list(dict.fromkeys(name for block in self.blocks() for name in block.cells.columns))
         require_columns(names, known, option)
+        self._late += [name for name in names if name not in self.names]
         return names
 
     def write_plainly(self, destination: Destination) -> None:
         """The columns that are not discarded, as `convert` would write them."""
-        types = {name: dtype for name, dtype in self.types.items() if not self.is_discarded(name)}
+        types = {name: self.types.get(name, pl.String()) for name in self.names if not self.is_discarded(name)}
         late: dict[str, pl.DataType] = {}
 
         def alike() -> Iterator[pl.DataFrame]:
@@ -121,7 +126,7 @@ class SlimInput:
 
     def sample(self) -> pl.DataFrame:
         rows = pl.concat((block.cells for block in self._head), how="diagonal", rechunk=True)
-        return rows.select(column(name) for name in rows.columns if not self.is_discarded(name))
+        return widened(rows, [name for name in self.names if not self.is_discarded(name)])
 
     @cached_property
     def types(self) -> dict[str, pl.DataType]:

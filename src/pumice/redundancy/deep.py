@@ -13,7 +13,7 @@ from itertools import combinations, islice, permutations
 import numpy as np
 import polars as pl
 
-from pumice.model.table import cells_of
+from pumice.model.table import ROW, cells_of, column
 from pumice.redundancy.removals import Formula, Kind, Removal
 from pumice.redundancy.spellings import Spelling, as_epoch
 from pumice.redundancy.templates import found_in
@@ -23,7 +23,7 @@ from pumice.values.letters import plain_words
 
 FEW = 0.02  # of the rows may be exceptions
 _FEWEST_ROWS = 20
-_REPEATS = 3  # rows for each key, on average, for a lookup to be more than the column over again
+REPEATS = 3  # rows for each key, on average, for a lookup to be more than the column over again
 _COLUMN_BYTES = 100  # what a file spends on having a column at all
 _COMPARISONS, _MOST_ROWS = 3 * 10**8, 60_000
 _PAIRED_KEYS, _SUMMED, _MESSAGES = 8, 60, 20
@@ -62,7 +62,7 @@ class Deep:
         formula, cells = Formula(removal), cells_of(self.rows, removal.column)
         odd = formula.exceptions(self.rows).drop_nulls()
         unusual = len(cells) - np.bincount(self._coded(removal.column)).max()
-        if len(odd) > min(FEW * cells.count(), 0.1 * unusual) or formula.entries.height * _REPEATS > len(cells):
+        if len(odd) > min(FEW * cells.count(), 0.1 * unusual) or formula.entries.height * REPEATS > len(cells):
             return False
         stated = len(zlib.compress(removal.model_dump_json(include={"templates"}).encode()))
         cost = stated + _size(formula.entries["value"]) + (_size(odd) + 2 * len(odd) + _COLUMN_BYTES if len(odd) else 0)
@@ -91,7 +91,8 @@ class Deep:
     @cached_property
     def _instants(self) -> dict[str, Spelling]:
         found = {
-            name: each if each.is_instant else as_epoch(each, self.rows[name]) for name, each in self.spellings.items()
+            name: each if each.is_instant else as_epoch(each, cells_of(self.rows, name))
+            for name, each in self.spellings.items()
         }
         return {name: each for name, each in found.items() if each}
 
@@ -107,7 +108,12 @@ class Deep:
                     yield from self._respelling(name, source, ours, theirs)
 
     def _respelling(self, name: str, source: str, ours: Spelling, theirs: Spelling) -> Iterator[Removal]:
-        few = pl.DataFrame({"ours": self.rows[name], "theirs": self.rows[source]}).head(2000).drop_nulls().head(20)
+        few = (
+            pl.DataFrame({"ours": cells_of(self.rows, name), "theirs": cells_of(self.rows, source)})
+            .head(2000)
+            .drop_nulls()
+            .head(20)
+        )
         shifts = [0]
         if theirs.is_instant and few.height:
             ends = (each.read(pl.col(side)).first().alias(side) for each, side in ((ours, "ours"), (theirs, "theirs")))
@@ -157,7 +163,7 @@ class Deep:
                     yield names[at], key, len(first) + 4 * int(wrong[at])
 
     def _repeating(self, names: list[str]) -> list[str]:
-        return [name for name in names if self._distinct[name] * _REPEATS <= self.rows.height]
+        return [name for name in names if self._distinct[name] * REPEATS <= self.rows.height]
 
     def _recodings(self, names: list[str]) -> Iterator[Removal]:
         names = self._repeating(names)
@@ -177,7 +183,7 @@ class Deep:
         worths = {name: self._worth(name) for name in dict.fromkeys(name for name, _, _ in found)}
         tries: dict[str, int] = {}
         # What costs most to keep chooses its key first.
-        sizes = {name: self._sizes.setdefault(name, _size(self.rows[name])) for name in worths}
+        sizes = {name: self._sizes.setdefault(name, _size(cells_of(self.rows, name))) for name in worths}
         for name, key, _ in sorted(found, key=lambda each: (len(each[1]), -sizes[each[0]], each[0], each[2])):
             tries[name] = tries.get(name, 0) + 1
             if not worths[name][0] and tries[name] <= 6:
@@ -186,7 +192,9 @@ class Deep:
     def _sums(self, names: list[str]) -> Iterator[Removal]:
         names = [name for name in names if name in self.spellings and self.spellings[name].type == "integer"][:_SUMMED]
         rows = self.rows.gather_every(max(self.rows.height // 400, 1))
-        numbers = np.array([rows[name].cast(pl.Float64).to_numpy() for name in names]).reshape(len(names), rows.height)
+        numbers = np.array([cells_of(rows, name).cast(pl.Float64).to_numpy() for name in names]).reshape(
+            len(names), rows.height
+        )
         for one, other in combinations(range(len(names)), 2):
             telling = np.nan_to_num(numbers[one] * numbers[other]) != 0
             agreeing = (numbers[:, telling] == (numbers[one] + numbers[other])[telling]).sum(axis=1)
@@ -198,7 +206,7 @@ class Deep:
         longest = sorted((name for name in names if self._distinct[name] >= 10), key=lambda name: -lengths[name])
         for name in longest[:_MESSAGES]:
             parts = [other for other in names if other != name and lengths[other] < lengths[name]]
-            filled = self.rows.filter(self.rows[name].is_not_null())
+            filled = self.rows.filter(cells_of(self.rows, name).is_not_null())
             first = filled.row(0, named=True)
             if not found_in(first[name], {part: first[part] for part in parts}, [""]).slots:
                 continue
@@ -213,7 +221,8 @@ class Deep:
                 yield from self._message(name, parts, key, filled)
 
     def _message(self, name: str, parts: list[str], key: str | None, filled: pl.DataFrame) -> Iterator[Removal]:
-        groups = filled.partition_by(key, as_dict=True) if key else {(None,): filled}
+        keyed = filled.with_columns((column(key) if key else pl.lit(None, pl.String)).alias(ROW))
+        groups = keyed.partition_by(ROW, as_dict=True)
         templates = {}
         for (value,), rows in groups.items():
             few = rows.gather_every(max(rows.height // 12, 1)).head(12)

@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 
 from pumice.model.table import cells_of, column
-from pumice.redundancy.deep import FEW, Deep
+from pumice.redundancy.deep import FEW, REPEATS, Deep
 from pumice.redundancy.graph import Graph
 from pumice.redundancy.removals import DEEP, KINDS, Formula, Kind, Removal
 from pumice.redundancy.spellings import Spelling, spelling_of
@@ -123,13 +123,17 @@ class Trial:
         self.holds, self.sample = False, pl.concat([self.sample, witnesses], how="diagonal")
         self.plan = decide(self.sample, self._wishes, self.plan.removals)
 
+    def _still_pays(self, name: str) -> bool:
+        repeats = name in self.formulas and self.formulas[name].entries.height * REPEATS <= self.height
+        return repeats and self.exceptions[name] <= _TOO_MANY * self.height
+
     def mended(self) -> Plan:
         removals, taken = [], set(self.plan.columns)
         for each in self.plan.removals:
             if not each.is_deep:
                 removals.append(each)
-            elif each.column in self.formulas and (count := self.exceptions[each.column]) <= _TOO_MANY * self.height:
-                name = f"{each.column}_exceptions"
+            elif self._still_pays(each.column):
+                count, name = self.exceptions[each.column], f"{each.column}_exceptions"
                 while name in taken:
                     name += "_"
                 removals.append(each.model_copy(update={"exceptions": name if count else None}))

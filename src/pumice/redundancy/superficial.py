@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from pumice.model.table import column
+from pumice.model.table import cells_of, column
 from pumice.redundancy.graph import Graph
 from pumice.redundancy.removals import Kind, Removal
 
@@ -27,7 +27,9 @@ class Superficial:
         firsts, twins = defaultdict[int, list[str]](list), {}
         for name in self.rows.columns:
             alike = firsts[digests[name]]
-            twins[name] = next((other for other in alike if self.rows[other].equals(self.rows[name])), name)
+            twins[name] = next(
+                (other for other in alike if cells_of(self.rows, other).equals(cells_of(self.rows, name))), name
+            )
             alike += [name] * (twins[name] == name)
         return twins
 
@@ -37,7 +39,7 @@ class Superficial:
             return
         if kind in ("empty", "constant"):
             for name in names:
-                if self._is_uniform[name] and ((value := self.rows[name][0]) is None) == (kind == "empty"):
+                if self._is_uniform[name] and ((value := cells_of(self.rows, name)[0]) is None) == (kind == "empty"):
                     yield Removal(column=name, kind=kind, formula="constant", value=value)
             return
         left = self.graph.without(self.graph.present.difference(names))

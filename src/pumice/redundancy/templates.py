@@ -27,7 +27,7 @@ _ESCAPES: dict[str, dict[str, str]] = {
     "cef": {"\\": "\\\\", "=": "\\="} | _CONTROLS,
     "quotes": {'"': '\\"'},
 }
-_PIECES = 1 << 22  # to put together at once
+_PIECES = 1 << 20  # to put together at once
 _OCCURRENCES = 200
 
 

@@ -20,10 +20,9 @@ from pumice.model.source import Source
 from pumice.redundancy.removals import Removal
 from pumice.redundancy.spellings import Spelling
 from pumice.redundancy.templates import Template
-from pumice.store.run_folder import FileName
+from pumice.store.run_folder import RESTORE, FileName
 
 VERSION = 1
-SUFFIX = ".restore"
 _END = 8 + 32
 TableFormat = Literal["parquet", "csv", "tsv"]
 
@@ -64,7 +63,7 @@ class Manifest(BaseModel):
 
 
 def beside(table: Path) -> Path:
-    return table.with_name(table.name + SUFFIX)
+    return table.with_name(table.name + RESTORE)
 
 
 def write_restore_file(file: BinaryIO, manifest: Manifest, sections: Sequence[Path]) -> None:

@@ -15,6 +15,7 @@ from pumice.model.source import Source
 from pumice.store.atomic import new_file
 
 VERSION = 1
+RESTORE = ".restore"  # after the name of a slimmed table
 MANIFEST, RECIPE, FINDINGS, REPORT = "run.json", "recipe.yaml", "findings.csv", "report.html"
 
 
@@ -55,7 +56,7 @@ class RunFolder:
     @classmethod
     def open(cls, path: Path) -> Self:
         if not path.exists():
-            raise InputError(f"{path} does not exist. Give the folder that pumice clean wrote.")
+            raise InputError(f"{path} does not exist. Give the folder that clean wrote, or the file that slim did.")
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path} is not a run folder: it has no {MANIFEST}. Give the one that pumice clean wrote.")
         with Source.of_file(path / MANIFEST).open() as file:
@@ -138,12 +139,14 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     return RunFolder.open(place).files
 
 
-def check_output_file(output: Path, *inputs: Path | None) -> None:
-    """Refuse a file that is one of the job's inputs, or a part of any run folder."""
+def check_output_file(output: Path, *inputs: Path | None, slims: bool = False) -> None:
+    """Refuse one of the job's inputs, a part of any run folder and, unless the job `slims`, a slimmed file."""
     if not output.exists():
         return
     if any(given and given.exists() and output.samefile(given) for given in inputs):
         raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
+    if not slims and (output.suffix == RESTORE or output.with_name(output.name + RESTORE).exists()):
+        raise InputError(f"{output} is part of a slimmed file, which may be a log's only copy. Give another name.")
     place = output.resolve()
     for folder in place.parents:
         with suppress(InputError):

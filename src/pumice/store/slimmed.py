@@ -20,7 +20,8 @@ from pumice.model.table import ROW, cells_of, column
 from pumice.redundancy.planning import Plan, rebuilt
 from pumice.redundancy.removals import Formula
 from pumice.redundancy.skeleton import write_text
-from pumice.store.restore_file import SUFFIX, Entry, Manifest, RestoreFile, beside
+from pumice.store.restore_file import Entry, Manifest, RestoreFile, beside
+from pumice.store.run_folder import RESTORE
 from pumice.values.cells import as_json, as_text, from_text
 
 PATCH = ROW + "patch "  # before a column's name: the cells of a typed input that their text does not give back
@@ -66,10 +67,10 @@ class SlimmedFile:
     @classmethod
     def open(cls, path: Path) -> Self:
         """`path` is the table, or its restore file."""
-        table = path.with_suffix("") if path.suffix == SUFFIX else path
+        table = path.with_suffix("") if path.suffix == RESTORE else path
         if not beside(table).exists():
             raise InputError(
-                f"{beside(table)} does not exist. Give a run folder, or a slimmed file with its {SUFFIX} beside it."
+                f"{beside(table)} does not exist. Give a run folder, or a slimmed file with its {RESTORE} beside it."
             )
         restore = RestoreFile.open(beside(table))
         if stored_sha256(table) != restore.manifest.table_sha256:
@@ -133,7 +134,11 @@ class SlimmedFile:
         for stored in filter(len, ahead(self._stored_blocks())):
             rows = stored = stored.hstack(side.exactly(stored.height))
             if self.manifest.arrow_schema:
-                own = {name: dtype for name, dtype in stored.schema.items() if name in self.types}
+                own = {
+                    name: dtype
+                    for name, dtype in stored.schema.items()
+                    if name in self.types and name not in self.plan.spellings
+                }
                 rows = stored.with_columns(as_text(column(name), dtype).alias(name) for name, dtype in own.items())
             yield rebuilt(self.plan, formulas, rows, down_to), stored
 

@@ -46,7 +46,13 @@ def show_slimmed(result: "Slimmed") -> None:
     elif result.step.discard and not result.step.types:
         say(f"Wrote {result.outputs[0]}. The other columns are not in it, and cannot be restored from it.")
     else:
-        back = "originals" if layout.parts else f"original-{split_compression(layout.source.name)[0]}"
+        back = (
+            "original.parquet"
+            if result.given.is_values
+            else "originals"
+            if layout.parts
+            else f"original-{split_compression(layout.source.name)[0]}"
+        )
         what = (
             "the kept columns"
             if result.step.discard
