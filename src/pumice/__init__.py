@@ -10,9 +10,11 @@ if TYPE_CHECKING:
     from pumice.jobs.check import check as check
     from pumice.jobs.clean import clean as clean
     from pumice.jobs.convert import convert as convert
+    from pumice.jobs.dedupe import dedupe as dedupe
     from pumice.jobs.discover import discover as discover
     from pumice.jobs.fields import fields as fields
     from pumice.jobs.fill import fill as fill
+    from pumice.jobs.link import link as link
     from pumice.jobs.profile import profile as profile
     from pumice.jobs.restore import restore as restore
     from pumice.jobs.rules import rules_consistent as rules_consistent
@@ -36,7 +38,19 @@ __version__ = "0.1.0"
 _HOMES = {
     **{
         job: f"jobs.{job}"
-        for job in ("apply", "clean", "convert", "profile", "restore", "transform", "fill", "slim", "fields")
+        for job in (
+            "apply",
+            "clean",
+            "convert",
+            "profile",
+            "restore",
+            "transform",
+            "fill",
+            "slim",
+            "fields",
+            "dedupe",
+            "link",
+        )
     },
     **{job: f"jobs.{job}" for job in ("associations", "check", "discover")},
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},

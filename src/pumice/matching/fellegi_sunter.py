@@ -26,6 +26,8 @@ class Comparison:
     m: tuple[float, ...]
     u: tuple[float, ...]
     ordered: bool = False  # whether a higher level must never weigh less than a lower
+    weight: float = 1  # the share of its evidence that counts, where others repeat it
+    likeness: tuple[float, ...] = ()  # if given, a level weighs no more than that far from the first to the last
 
     def ratios(self) -> list[float]:
         """m / u for each level. Where chance has put ordered levels out of order, they are pooled."""
@@ -36,7 +38,10 @@ class Comparison:
                 lower = pools.pop()
                 m, u, size = m + lower[0], u + lower[1], size + lower[2]
             pools.append((m, u, size))
-        return [m / u for m, u, size in pools for _ in range(size)]
+        ratios = [m / u for m, u, size in pools for _ in range(size)]
+        for at, way in enumerate(self.likeness):  # as in Winkler's adjustment for partial agreement
+            ratios[at] = min(ratios[at], ratios[0] ** (1 - way) * ratios[-1] ** way)
+        return [ratio**self.weight for ratio in ratios]
 
 
 @dataclass(frozen=True)

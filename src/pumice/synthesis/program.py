@@ -4,6 +4,7 @@
 """
 
 import inspect
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ import polars as pl
 Node: TypeAlias = str | tuple[Any, ...]
 Row: TypeAlias = Sequence[str]
 DOUBT = "\uffff"  # a noncharacter, for where equally good programs disagree
+_PYTHON = threading.RLock()  # two threads that take turns at the interpreter are slower than one
 ITEM: Node = ("input", "1")  # in the body of a loop
 
 
@@ -79,7 +81,8 @@ def on_distinct_rows(function: Callable[..., str | None], columns: Sequence[pl.S
     """Call a Python function once for each distinct row that has no null."""
     rows = pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
     distinct = rows.drop_nulls().unique(maintain_order=True)
-    results = pl.Series("value", list(map(function, *(cells.to_list() for cells in distinct))), pl.String)
+    with _PYTHON:
+        results = pl.Series("value", list(map(function, *(cells.to_list() for cells in distinct))), pl.String)
     if distinct.height == rows.height:
         return results
     return rows.join(distinct.with_columns(results), rows.columns, "left", maintain_order="left")["value"]

@@ -3,10 +3,10 @@
 import sys
 from typing import Any
 
-from pumice.cli.summaries import cleaning, rules, slimming, transforming
+from pumice.cli.summaries import cleaning, matching, rules, slimming, transforming
 from pumice.cli.terminal import printable
 
-_SUMMARIES = cleaning.SUMMARIES | rules.SUMMARIES | slimming.SUMMARIES | transforming.SUMMARIES
+_SUMMARIES = cleaning.SUMMARIES | matching.SUMMARIES | rules.SUMMARIES | slimming.SUMMARIES | transforming.SUMMARIES
 
 
 def show(job: str, result: Any) -> None:

@@ -1,0 +1,151 @@
+"""The tight loops of record matching, over sparse rows: `starts` into `tokens`, which rise within a row."""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int32]
+Starts = NDArray[np.int64]
+Weights = NDArray[np.float32]
+_LENIENCE = 0.85  # below 1, since many pairs of two large clusters have too little in common to tell
+
+
+@njit(cache=True, nogil=True)
+def nearest(
+    rows: Ints,
+    starts: Starts,
+    tokens: Ints,
+    weights: Weights,
+    lists: Starts,
+    holders: Ints,
+    held: Weights,
+    k: int,
+    budget: int,
+) -> Ints:
+    """For each of `rows`, the k others with the highest dot product, or -1.
+
+    Tokens are numbered from the rarest. A row reads the `holders` of one after another until its budget is spent, so a
+    value that many rows share costs no more than any other.
+    """
+    found = np.full((len(rows), k), -1, np.int32)
+    sums, touched, best = np.zeros(len(starts), np.float32), np.empty(budget, np.int32), np.empty(k, np.float32)
+    for at, row in enumerate(rows):
+        count = spent = 0
+        for place in range(starts[row], starts[row + 1]):
+            first, end = lists[tokens[place]], lists[tokens[place] + 1]
+            if end - first > budget - spent:
+                if spent:
+                    break
+                first = max(first, min(first + np.searchsorted(holders[first:end], row) - budget // 2, end - budget))
+                end = first + budget
+            spent += end - first - (end - first == 1 and holders[first] == row)
+            for entry in range(first, end):
+                other = holders[entry]
+                if other != row:
+                    if sums[other] == 0:
+                        touched[count] = other
+                        count += 1
+                    sums[other] += weights[place] * held[entry] + 1e-12
+        best[:] = 0
+        for other in touched[:count]:
+            total, rank = sums[other], k
+            sums[other] = 0
+            while rank and total > best[rank - 1]:
+                rank -= 1
+                if rank + 1 < k:
+                    best[rank + 1], found[at, rank + 1] = best[rank], found[at, rank]
+            if rank < k:
+                best[rank], found[at, rank] = total, other
+    return found
+
+
+@njit(cache=True, nogil=True)
+def dot_products(left: Ints, right: Ints, starts: Starts, tokens: Ints, weights: Weights) -> Weights:
+    products = np.zeros(len(left), np.float32)
+    for at in range(len(left)):
+        ours, theirs, total = starts[left[at]], starts[right[at]], np.float32(0)
+        while ours < starts[left[at] + 1] and theirs < starts[right[at] + 1]:
+            one, other = tokens[ours], tokens[theirs]
+            if one == other:
+                total += weights[ours] * weights[theirs]
+            ours += one <= other
+            theirs += other <= one
+        products[at] = total
+    return products
+
+
+@njit(cache=True, nogil=True)
+def edit_distances(left: Ints, right: Ints, starts: Starts, text: NDArray[np.uint8]) -> Ints:
+    """With swaps of neighbours, over the first 64 bytes, by Hyyrö's bit-parallel method."""
+    distances, masks, one = np.empty(len(left), np.int32), np.zeros(256, np.uint64), np.uint64(1)
+    for at in range(len(left)):
+        ours = text[starts[left[at]] : min(starts[left[at] + 1], starts[left[at]] + 64)]
+        theirs = text[starts[right[at]] : min(starts[right[at] + 1], starts[right[at]] + 64)]
+        if not len(ours):
+            distances[at] = len(theirs)
+            continue
+        for place, byte in enumerate(ours):
+            masks[byte] |= one << np.uint64(place)
+        rising, falling, same, before = ~np.uint64(0), np.uint64(0), np.uint64(0), np.uint64(0)
+        distance, last = len(ours), one << np.uint64(len(ours) - 1)
+        for byte in theirs:
+            mask = masks[byte]
+            swapped = ((~same & mask) << one) & before
+            same = (((mask & rising) + rising) ^ rising) | mask | falling | swapped
+            up, down = falling | ~(same | rising), same & rising
+            distance += int((up & last) != 0) - int((down & last) != 0)
+            up = (up << one) | one
+            rising, falling, before = (down << one) | ~(same | up), up & same, mask
+        for byte in ours:
+            masks[byte] = 0
+        distances[at] = distance
+    return distances
+
+
+@njit(cache=True, nogil=True)
+def average_linkage(count: int, left: Ints, right: Ints, chances: Weights, least: float) -> Ints:
+    """Each row's cluster, named by one of its rows. Pairs come likeliest first.
+
+    A pair joins two clusters if their scored pairs are a match on average, so one link does not make a chain.
+    """
+    starts = np.zeros(count + 1, np.int64)
+    for at in range(len(left)):
+        starts[left[at] + 1] += 1
+        starts[right[at] + 1] += 1
+    starts = np.cumsum(starts)
+    filled, pairs = starts[:-1].copy(), np.empty(2 * len(left), np.int32)
+    for at in range(len(left)):
+        for row in left[at], right[at]:
+            pairs[filled[row]] = at
+            filled[row] += 1
+    clusters, following, sizes = np.arange(count).astype(np.int32), np.arange(count), np.ones(count, np.int32)
+    for at in range(len(left)):
+        if chances[at] < least:
+            break
+        small, large = clusters[left[at]], clusters[right[at]]
+        if small == large:
+            continue
+        if sizes[small] > sizes[large]:
+            small, large = large, small
+        total, seen, row = 0.0, 0, small
+        for _ in range(sizes[small]):
+            for pair in pairs[starts[row] : starts[row + 1]]:
+                if clusters[left[pair] + right[pair] - row] == large:
+                    total, seen = total + chances[pair], seen + 1
+            row = following[row]
+        if total >= least * seen**_LENIENCE:
+            for _ in range(sizes[small]):
+                clusters[row], row = large, following[row]
+            following[small], following[large] = following[large], following[small]
+            sizes[large] += sizes[small]
+    return clusters
+
+
+@njit(cache=True, nogil=True)
+def one_to_one(count: int, left: Ints, right: Ints) -> NDArray[np.bool_]:
+    """Which pairs are taken if each, in turn, is taken while both its rows are free."""
+    is_taken, is_used = np.zeros(len(left), np.bool_), np.zeros(count, np.bool_)
+    for at in range(len(left)):
+        if not is_used[left[at]] and not is_used[right[at]]:
+            is_taken[at] = is_used[left[at]] = is_used[right[at]] = True
+    return is_taken

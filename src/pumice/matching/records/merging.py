@@ -1,0 +1,63 @@
+"""One record from each cluster, by a rule for each column."""
+
+from collections.abc import Callable, Mapping
+
+import polars as pl
+
+from pumice.model.errors import InputError
+from pumice.model.table import ROW, cells_of, column, require_columns
+from pumice.values.cells import as_text
+
+RULES = "frequent, longest, first, newest:COLUMN and trusted:COLUMN:BEST|NEXT"
+
+
+def merged(
+    rows: pl.DataFrame, clusters: pl.Series, rules: Mapping[str, str], ordered: Callable[[str], pl.Series]
+) -> pl.DataFrame:
+    """Each cluster's row, in the clusters' order. No rule picks an empty cell, and a tie goes to the earlier row.
+
+    `ordered` gives a column as dates or numbers.
+    """
+    names = [name for name in rows.columns if name != ROW]
+    require_columns(rules, names, "--rule")
+    firsts = clusters.arg_unique()
+    shared = clusters.is_duplicated().arg_true()
+    made = {}
+    for name in names:
+        text = rows.select(value=as_text(column(name), rows.schema[name]))["value"]
+        ranks = _ranks(rules.get(name, "frequent"), rows, ordered)
+        cells = (
+            pl.DataFrame({"cluster": clusters, "value": text})
+            .with_row_index()
+            .with_columns(given=ranks[0])[shared]
+            .drop_nulls("value")
+        )
+        best = (
+            cells.with_columns(rank=ranks[1])
+            .sort("rank", descending=True, nulls_last=True, maintain_order=True)
+            .unique("cluster", keep="first")
+            .sort("cluster")
+        )
+        made[name] = cells_of(rows, name).gather(firsts.clone().scatter(best["cluster"] - 1, best["index"]))
+    return pl.DataFrame(made)
+
+
+def _ranks(rule: str, rows: pl.DataFrame, ordered: Callable[[str], pl.Series]) -> tuple[pl.Expr, pl.Expr]:
+    """What to add to every row as `given`, and each cell's rank by the rule: the highest wins."""
+    kind, _, rest = rule.partition(":")
+    length = pl.col("value").str.len_chars()
+    plain = {
+        "frequent": pl.len().over("cluster", "value") * 10_000 + length.clip(0, 9999),
+        "longest": length,
+        "first": pl.lit(0),
+    }
+    if rule in plain:
+        return pl.lit(0), plain[rule]
+    name, _, sources = rest.rpartition(":") if kind == "trusted" else (rest, "", "")
+    if kind not in ("newest", "trusted") or not name:
+        raise InputError(f"There is no merging rule {rule!r}. The rules are {RULES}.")
+    require_columns([name], [each for each in rows.columns if each != ROW], f"The rule {rule!r}")
+    if kind == "newest":
+        return pl.lit(ordered(name)), pl.col("given")
+    trust = {source: -at for at, source in enumerate(sources.split("|"))}
+    return pl.lit(cells_of(rows, name).cast(pl.String).replace_strict(trust, default=None)), pl.col("given")
