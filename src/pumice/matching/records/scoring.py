@@ -21,7 +21,10 @@ _READS = 4 * 10**8  # of the index, in all
 _LIKENESS = 0, 0.3, 0.5, 0.7, 0.9, 1  # of each level. Retrieval finds faint likenesses that random pairs never show.
 _UNSEEN = 100  # rows of other values, so that in a tiny table not everything is common
 _OVERALL, _ON_THE_BEST = 0.72, 0.65
-_STRICT, _RARE = (0.0005, 0.0005, 0.001, 0.018, 0.13, 0.85), 0.02  # m, and the duplicates for each row, where EM finds none
+_STRICT, _RARE = (
+    (0.0005, 0.0005, 0.001, 0.018, 0.13, 0.85),
+    0.02,
+)  # m, and the duplicates for each row, where EM finds none
 _ANSWER = 1e30
 
 
