@@ -184,3 +184,14 @@ def test_associations_of_a_table(command, save):
         ("port=80", "action=allow", 15, 0.75, 1, 4 / 3),
     ]
     assert command("associations", source, "--min-count", 99).exit_code == 0
+
+
+def test_a_column_as_antecedent_stands_for_any_of_its_values():
+    table = pl.DataFrame({"cat": list("aabb"), "size": list("xxyy")})
+    found = pumice.associations(table, antecedent="cat").data
+    assert sorted(found.select("antecedent", "consequent").rows()) == [(["cat=a"], "size=x"), (["cat=b"], "size=y")]
+
+
+def test_one_repeated_id_does_not_hide_a_key():
+    table = pl.DataFrame({"id": [*range(399), 7], "n": [at % 5 for at in range(400)]})
+    assert "unique id" in pumice.discover(table, kind="key").rules["rule"].to_list()

@@ -194,3 +194,13 @@ def test_functions_come_from_a_named_file_and_never_from_a_recipe(own_functions,
 def test_structures(make, structures):
     rng = random.Random(2)
     assert list(map(str, structures_of(pl.Series([make(rng) for _ in range(400)])))) == structures
+
+
+def test_a_function_from_an_entry_point(own_functions, tmp_path, monkeypatch):
+    (tmp_path / "shouting.py").write_text("def shout(text):\n    return text + '!'\n")
+    (listing := tmp_path / "shouting-1.dist-info").mkdir()
+    (listing / "METADATA").write_text("Name: shouting\nVersion: 1\n")
+    (listing / "entry_points.txt").write_text("[pumice.functions]\nloud = shouting:shout\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    registry._load_installed.cache_clear()
+    assert pumice.transform(pl.DataFrame({"a": ["hey"]}), "call a loud").data.item() == "hey!"

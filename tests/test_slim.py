@@ -318,3 +318,12 @@ def test_names_that_look_like_patterns(save, tmp_path, output):
     source = save(f"{header}\n{rows}")
     result = pumice.slim(source, tmp_path / output, report=tmp_path / "r", header_rows=1)
     assert (result.levels["total"], restored(tmp_path / output)) == (9 / 14, source.read_bytes())
+
+
+def test_the_users_lists_and_a_column_of_sources(command, save):
+    source = save("by,ip,net a x,net b x\nfw,1,p,p\nfw,1,q,q\nids,1,r,r\nids,2,s,s\n")
+    lists = "--singles", save("by\nip\n", "singles.txt"), "--subtables", save("net a\nnet b\n", "tables.txt")
+    done = command("slim", source, *lists, "--types", "subtable", "--reporter", "by", "--same", "ip", "--json")
+    result = json.loads(done.stdout)
+    assert result["removed"] == {"subtable": ["net b x"]}
+    assert [(s["source"], s["level"], s["reputation"]) for s in result["sources"]] == [("fw", 0.5, 1), ("ids", 0, 0.5)]

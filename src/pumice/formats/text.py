@@ -12,7 +12,6 @@ from pumice.model.source import Source
 
 BLOCK = 1 << 23  # characters; enough for Polars to use every core on one block
 _SAMPLE = 1 << 16
-_USUAL_RATIO = 8  # of a compressed table; it only paces the progress bar
 # What tables are saved in today. Offered every encoding it knows, chardet picks exotic ones for short files.
 _LIKELIEST = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
 _LIKELY = [
@@ -108,7 +107,7 @@ class Text:
 
     def _blocks(self, skip: int, at: int = 0) -> Iterator[str]:
         """From so many characters on, which are `at` bytes if that is known."""
-        size, read = self.source.size * (_USUAL_RATIO if self.source.compression else 1), skip
+        size, read = self.source.likely_size, skip
         errors = "surrogateescape" if self.lenient else "strict"
         try:
             with io.TextIOWrapper(

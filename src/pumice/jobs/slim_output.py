@@ -33,7 +33,6 @@ from pumice.store.slimmed import PATCH, SlimmedFile, digest_values, stored_sha25
 from pumice.values.cells import from_text
 
 _FORMATS: dict[str, TableFormat] = {".parquet": "parquet", ".csv": "csv", ".tsv": "tsv"}
-_USUAL_RATIO = 8  # of a compressed input
 
 
 def table_format(path: Path) -> TableFormat:
@@ -66,7 +65,7 @@ class _Writing:
     def __init__(self, given: SlimInput, path: Path, draft: Path, mode: int) -> None:
         self.given, self.path, self.draft, self.mode = given, path, draft, mode
         self.format, self.scratch = table_format(path), Scratch()
-        self.size = sum(file.size * (_USUAL_RATIO if file.compression else 1) for file in given.source.files)
+        self.size = sum(file.likely_size for file in given.source.files)
 
     def attempt(self, trial: Trial) -> None:
         self.draft.unlink(missing_ok=True)

@@ -15,6 +15,7 @@ from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 
 _BUFFER = 1 << 20
+_USUAL_RATIO = 8  # of a compressed table
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,11 @@ class Source:
     def size(self) -> int:
         """Of the bytes as stored."""
         return self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+
+    @property
+    def likely_size(self) -> int:
+        """After decompression: a guess, for pacing work."""
+        return self.size * (_USUAL_RATIO if self.compression else 1)
 
     @property
     def suffix(self) -> str:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar, cast
 
-import polars as pl
-
 from pumice.model.errors import InputError
 from pumice.model.table import require_columns
 from pumice.rules import language
@@ -25,6 +23,7 @@ from pumice.rules.predicates import (
     spelled,
 )
 from pumice.rules.tokens import Token, Tokens
+from pumice.values.domains import checked_pattern
 
 T = TypeVar("T")
 _OPENERS = ("unique", "never", "required", "newest")
@@ -210,10 +209,9 @@ class _Line:
     def _pattern(self) -> Constant:
         token, pattern = self.tokens.next, self._constant()
         try:
-            pl.Series([""]).str.contains(pattern.text)
-        except pl.exceptions.ComputeError as error:
-            cause = re.search("error: (?!regex)(.+)", str(error))
-            self.tokens.fail(f"this is no regular expression: {cause[1] if cause else 'it is too large'}.", token)
+            checked_pattern(pattern.text)
+        except ValueError as error:
+            self.tokens.fail(f"{error}.", token)
         return Constant(pattern.text)
 
     def _cell(self) -> Cell:

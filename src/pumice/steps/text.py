@@ -9,20 +9,10 @@ from pydantic import AfterValidator, model_validator
 
 from pumice.model.functions import user_function
 from pumice.steps.column_step import Conversion
-from pumice.values.domains import escaped
+from pumice.values.domains import checked_pattern, escaped
 from pumice.values.letters import ascii_only, capitalised_words, without_accents
 
-
-def _regular(pattern: str) -> str:
-    try:
-        pl.Series([""]).str.contains(pattern)
-    except pl.exceptions.ComputeError as error:
-        cause = re.search("error: (?!regex)(.+)", str(error))
-        raise ValueError(f"this is no regular expression: {cause[1] if cause else 'it is too large'}") from None
-    return pattern
-
-
-Pattern = Annotated[str, AfterValidator(_regular)]
+Pattern = Annotated[str, AfterValidator(checked_pattern)]
 _GROUP = re.compile(r"\$\$|\\\\|[$\\]([0-9]+)|\$\{(\w+)\}|\$")
 
 
@@ -40,7 +30,7 @@ class Format(Conversion):
 
     @model_validator(mode="after")
     def _groups_exist(self) -> Self:
-        names = [] if self.literal else groups_of(_regular(self.pattern))
+        names = [] if self.literal else groups_of(checked_pattern(self.pattern))
         for found in () if self.literal else _GROUP.finditer(self.new):
             if (group := found[1] or found[2]) and group not in (*names, *map(str, range(len(names) + 1))):
                 raise ValueError(f"the pattern has no group {group}; for a dollar sign, write $$")

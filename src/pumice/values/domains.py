@@ -2,6 +2,7 @@ r"""Domains: the named kinds of text that values are made of. Each pattern means
 
 from functools import lru_cache
 
+import polars as pl
 import regex
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
@@ -62,3 +63,13 @@ def escaped(text: str) -> str:
 @lru_cache(4096)
 def compiled(pattern: str) -> "regex.Pattern[str]":
     return regex.compile(pattern)
+
+
+def checked_pattern(pattern: str) -> str:
+    """A user's regular expression. Raises ValueError with the cause if Polars cannot run it."""
+    try:
+        pl.Series([""]).str.contains(pattern)
+    except pl.exceptions.ComputeError as error:
+        cause = regex.search("error: (?!regex)(.+)", str(error))
+        raise ValueError(f"this is no regular expression: {cause[1] if cause else 'it is too large'}") from None
+    return pattern

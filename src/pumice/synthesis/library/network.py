@@ -118,11 +118,6 @@ def is_ip_address(text: str) -> bool:
         return False
 
 
-@function("the IPv4 address {0} in the groups of IPv6", r"^[0-9.]+$")
-def ip_groups(text: str) -> str:
-    return "{:x}:{:x}".format(*divmod(int(ipaddress.IPv4Address(text)), 1 << 16))
-
-
 @lru_cache(64)
 def _agent(text: str) -> Any:
     import ua_parser

@@ -20,7 +20,6 @@ _COUNTED: dict[str, tuple[str, Callable[[str, int], str | None]]] = {
     "from place": ("{0} from character {1}", lambda text, place: text[place - 1 :]),
     "after place": ("{0} after character {1}", lambda text, place: text[place:]),
     "word at": ("word {1} of {0}", lambda text, place: item_at(text.split(), place)),
-    "word from end": ("word {1} from the end of {0}", lambda text, place: item_at(text.split(), -place)),
     "repeated": ("{0}, {1} times", lambda text, count: text * count if count <= 10_000 else None),
     "zero padded": (
         "{0} padded with zeros to {1} characters",
@@ -31,15 +30,12 @@ for _name, (_words, _call) in _COUNTED.items():
     register(_name, _words, lambda text, number, call=_call: call(text, _place(number)), cost=0.5)
 
 for _mark in ",;|/\\-_.:":
-    for _sign, _end in (1, ""), (-1, " from the end"):
-        register(
-            f"part between {_mark}{_end}",
-            f"part {{1}}{_end} of {{0}} split at {_mark!r}",
-            lambda text, number, mark=_mark, sign=_sign: (
-                (mark in text and (item_at(text.split(mark), sign * _place(number)) or "").strip()) or None
-            ),
-            cost=0.5 if _sign > 0 else 0.65,
-        )
+    register(
+        f"part between {_mark}",
+        f"part {{1}} of {{0}} split at {_mark!r}",
+        lambda text, number, mark=_mark: text.split(mark)[_place(number) - 1].strip() if mark in text else None,
+        cost=0.5,
+    )
 
 register("without", "{0} without {1}", lambda text, part: text.replace(part, ""), cost=0.5)
 register("text after", "{0} after {1}", lambda text, part: text.split(part, 1)[1], cost=0.5, gives="text to cut")

@@ -1,13 +1,10 @@
 """Numbers in other notations: bases, numerals, words, fractions, spans of time and sizes."""
 
-import ast
 import math
-import operator
 import re
 from datetime import datetime, timedelta
 from fractions import Fraction
 from functools import cache
-from typing import Any
 
 from pumice.synthesis.library.catalog import RARE, function, register
 from pumice.values.calendar import MONTHS
@@ -17,12 +14,6 @@ from pumice.values.units import conversion
 _WHOLE, _PLAIN = "^[0-9]{1,40}$", r"^-?[0-9,]*\.?[0-9]+$"
 _BASES = {"binary": (2, "b", "[01]"), "octal": (8, "o", "[0-7]"), "hexadecimal": (16, "x", "[0-9A-Fa-f]")}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_SIGNS: dict[type, Any] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-}
 _AMOUNTS = rf"({PATTERNS['number']})\s*(\p{{L}}[\p{{L}}/²³]*|['\"])"
 
 
@@ -36,9 +27,6 @@ for _name, (_base, _code, _digit) in _BASES.items():
         f"from {_name}", f"{{0}} read as {_name}", lambda t, b=_base: int(t.lstrip("#"), b), _takes, gives="number"
     )
     register(f"to {_name}", f"{{0}} in {_name}", lambda text, code=_code: format(int(text), code), _WHOLE)
-register(
-    "nibbles", "the hexadecimal {0} in binary", lambda t: "".join(f"{int(c, 16):04b}" for c in t), "^[0-9A-Fa-f]+$"
-)
 for _name, _call in {"square root": math.sqrt, "logarithm": math.log, "decimal logarithm": math.log10}.items():
     register(_name, f"the {_name} of {{0}}", lambda text, call=_call: call(_float(text)), _PLAIN, 1.0, "number")
 register("square", "the square of {0}", lambda text: _float(text) ** 2, _PLAIN, 1.0, "number")
@@ -104,25 +92,6 @@ def fraction(text: str) -> float:
 @function("{0} as a fraction", r"^[0-9]*\.[0-9]{1,12}$")
 def as_fraction(text: str) -> Fraction:
     return Fraction(text)
-
-
-@function("the result of the sum {0}", r"^[0-9.()\s]+[-+*/][-+*/0-9.()\s]{1,200}$", 0.85, "number")
-def arithmetic(text: str) -> float:
-    def value(node: ast.expr) -> float:
-        if isinstance(node, ast.BinOp):
-            return _SIGNS[type(node.op)](value(node.left), value(node.right))  # type: ignore[no-any-return]
-        if isinstance(node, ast.UnaryOp):
-            return _SIGNS[type(node.op)](0, value(node.operand))  # type: ignore[no-any-return]
-        if isinstance(node, ast.Constant) and isinstance(node.value, int | float):
-            return node.value
-        raise ValueError
-
-    if re.search(r"[0-9.)]\s*\(", text):  # the parser would warn of a call
-        raise ValueError
-    try:
-        return value(ast.parse(text.strip(), mode="eval").body)
-    except SyntaxError:
-        raise ValueError from None
 
 
 @function("the seconds in {0}", r"^[0-9]+(?::[0-5]?[0-9]){1,2}(?:\.[0-9]+)?$", 0.5, "number")

@@ -65,11 +65,6 @@ def html_text(text: str) -> str:
     return html.unescape(re.sub(r"(?is)<(script|style)\b.*?</\1>|<!--.*?-->|</?[a-z!][^<>]*>", "", text))
 
 
-@function("the HTML in {0} without space between its tags", "<")
-def compact_html(text: str) -> str:
-    return re.sub(r">\s+<", "><", text)
-
-
 @function("the JSON in {0} without spaces", r"^\s*[\[{]")
 def compact_json(text: str) -> str:
     return json.dumps(json.loads(text), separators=(",", ":"), ensure_ascii=False)
