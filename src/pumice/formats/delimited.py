@@ -54,7 +54,7 @@ class DelimitedReader(Reader):
             if rows is None:
                 rows = self._parse_any(decoded(text), chunk.strict)
             if footer:
-                self._footer.add(self._numbered(footer).filter(~pl.col("blank"))["line"])
+                self._footer.add(self._numbered(footer).filter(~self._dialect.is_blank(pl.col("record")))["line"])
             rows.columns = self._names[: rows.width]
             yield rows.with_columns(**self._own_text(rows, text, chunk.strict, is_regular)) if self.keeps_text else rows
             self.tail += footer
@@ -76,7 +76,7 @@ class DelimitedReader(Reader):
             self.tail = ""
             return {GAP: gaps, PLAIN: pl.repeat(dialect.separator + end, rows.height, eager=True)}
         records = dialect.records(decoded(text), strict).alias("record")
-        return self._as_written(records, records.to_frame().select(~dialect.is_blank(pl.col("record"))).to_series())
+        return self._as_written(records, records.to_frame().select(dialect.is_row(pl.col("record"))).to_series())
 
     def layout(self) -> Layout:
         options = self._head.options.over(ReadOptions(footer_rows=self._footer_rows))
@@ -186,7 +186,7 @@ class DelimitedReader(Reader):
         records = self._dialect.records(text, strict).to_frame().with_columns(lines=lines)
         first_line = pl.col("lines").cum_sum() - pl.col("lines") + self._lines + 1
         self._lines += int(records["lines"].sum())
-        return records.with_columns(line=first_line, blank=self._dialect.is_blank(record))
+        return records.with_columns(line=first_line, blank=~self._dialect.is_row(record))
 
     def _parse_any(self, text: str, strict: bool) -> pl.DataFrame:
         records, record, cells = self._numbered(text, strict), pl.col("record"), pl.col("cells")

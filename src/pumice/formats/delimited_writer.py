@@ -48,7 +48,7 @@ def patch_delimited(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> No
     rows_before = 0
     for chunk in chunks:
         records = dialect.records(text := decoded(chunk.text), chunk.strict)
-        places = records.to_frame().select((~dialect.is_blank(pl.col("record"))).arg_true()).to_series()
+        places = records.to_frame().select(dialect.is_row(pl.col("record")).arg_true()).to_series()
         here = changes.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + len(places)))
         if not here.is_empty():
             here = here.with_columns(place=places.gather(here[ROW] - rows_before - 1))

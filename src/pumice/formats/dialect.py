@@ -17,6 +17,8 @@ from pumice.model.layout import ReadOptions
 
 LONGEST_RECORD = 1 << 26  # characters
 LINE_END = r"\r\n|\n|\r"
+_SPACES = " \t\r\n\x1a"
+_EDGE = 1 << 12  # characters that are enough to tell a line of only separators
 
 
 class Chunk(NamedTuple):
@@ -71,7 +73,21 @@ class Dialect:
         return rf"(?:{self._quoted}|[^{self._separator}\r\n]*)"
 
     def chunks(self, blocks: Iterable[str | bytes]) -> Iterator[Chunk]:
-        """Cut text at the ends of records."""
+        """Cut text at the ends of records, but never beside a line of only separators: its neighbours tell what it is."""
+        held = None
+        for chunk in self._cut(blocks):
+            if held and (self._is_bare(held.text[-_EDGE:], -1) or self._is_bare(chunk.text[:_EDGE], 0)):
+                chunk = Chunk(decoded(held.text) + decoded(chunk.text), held.strict and chunk.strict, chunk.last)
+            elif held:
+                yield held
+            held = chunk
+        yield from [held] if held else []
+
+    def _is_bare(self, edge: str | bytes, at: int) -> bool:
+        line = (decoded(edge).splitlines() or [""])[at]
+        return self.separator in line and not line.strip(self.separator + _SPACES)
+
+    def _cut(self, blocks: Iterable[str | bytes]) -> Iterator[Chunk]:
         rest = ""
         for block, following in pairwise(chain(blocks, [""])):
             if isinstance(block, bytes) and following and not rest:
@@ -127,8 +143,13 @@ class Dialect:
         return record.str.strip_suffix("\n").str.strip_suffix("\r")
 
     def is_blank(self, record: pl.Expr) -> pl.Expr:
-        """Nothing but separators and spaces: not a row. A row of empty cells is written with a quoted one."""
-        return record.str.strip_chars(self.separator + " \t\r\n\x1a") == ""
+        return record.str.strip_chars(self.separator + _SPACES) == ""
+
+    def is_row(self, record: pl.Expr) -> pl.Expr:
+        """Lines of only separators are rows between two others, and spacing at the ends or beside an empty line."""
+        is_blank = self.is_blank(record)
+        is_filled = pl.when(~is_blank | ~record.str.contains(self.separator, literal=True)).then(~is_blank)
+        return (is_filled.forward_fill() & is_filled.backward_fill()).fill_null(False)
 
     def fields(self, body: pl.Expr) -> pl.Expr:
         """The list of a record's fields as written, quotes and all."""
