@@ -42,7 +42,7 @@ def test_duplicates_are_found_and_ids_ignored(engine):
     )
     result = pumice.dedupe(table, engine=engine)
     assert result.data["cluster"].to_list() == [*range(1, 401), *(at + 1 for at in twins)]
-    assert result.notes == ["Left out as serial numbers: id."]
+    assert result.notes == ["Left out as row ids: id."]
     assert result.explain(1, 2)["bits"].sum() < -5 < 5 < result.explain(twins[0] + 1, 401)["bits"].sum()
 
 

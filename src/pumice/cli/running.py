@@ -17,7 +17,7 @@ _PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
 
 
 @contextmanager
-def job(context: typer.Context, reads_table: bool = True) -> Iterator[Callable[..., None]]:
+def job(context: typer.Context, reads_table: bool = True, shows_progress: bool = True) -> Iterator[Callable[..., None]]:
     """Gives a function that calls a job with the command's reading options, and shows its result."""
     from pumice.cli import summaries
     from pumice.cli.terminal import printable
@@ -30,7 +30,7 @@ def job(context: typer.Context, reads_table: bool = True) -> Iterator[Callable[.
         piped = "-" in outputs and function.__name__ not in ("clean", "profile")
         if piped and context.params["json"]:
             raise pumice.InputError("-o - and --json both want standard output. Give one of them.")
-        with _progress_bar(not context.params["json"] and sys.stderr.isatty()) as progress:
+        with _progress_bar(shows_progress and not context.params["json"] and sys.stderr.isatty()) as progress:
             options |= {"engine": pumice.LocalEngine(progress=progress), **reading} if reads_table else {}
             result = function(*arguments, **options)
         if context.params["json"]:

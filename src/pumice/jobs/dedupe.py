@@ -9,23 +9,24 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, share_of, source_of
-from pumice.jobs.matchable import as_table, comparable, text_of, unused
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, file_at, unused, write_page
 from pumice.jobs.outputs import Destination
-from pumice.matching.records.columns import LEVELS, Column
-from pumice.matching.records.deduping import THRESHOLD, Duplicates, find_duplicates
-from pumice.matching.records.merging import merged
-from pumice.matching.records.scoring import NO_ANSWERS, Answers
+from pumice.jobs.questions import Prompt, Questions
+from pumice.matching.records.deduping import THRESHOLD, Deduper, Duplicates
+from pumice.matching.records.kernels import Ints
+from pumice.matching.records.kinds import Kind, chosen_kinds
+from pumice.matching.records.merging import check_rules
+from pumice.matching.records.scoring import Answers, Scorer, chance_of
+from pumice.matching.records.training import whole_comparers
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.table import ROW, Table, cells_of, require_columns
-from pumice.rules.checking.violations import scales_of
-from pumice.values.codes import dense_codes, joint_codes
-from pumice.values.types import FALSE_WORDS, TRUE_WORDS
-
-_ANSWERED = "left_row", "right_row", "match"
+from pumice.model.table import ROW, Table, column, require_columns
+from pumice.report.matches import clusters_page
+from pumice.report.page import notebook_frame
+from pumice.steps.dedupe import merged_rows, text_in_memory
+from pumice.store.match_model import CLUSTER, Settings, read_model, write_model
 
 
 def dedupe(
@@ -35,139 +36,144 @@ def dedupe(
     merge: bool = False,
     rules: Mapping[str, str] | None = None,
     columns: str | Sequence[str] = (),
+    compare: Mapping[str, str] | None = None,
     block: str | Sequence[str] = (),
-    threshold: float | str = THRESHOLD,
+    threshold: float | str | None = None,
     answers: Location | None = None,
     ask: int = 0,
+    prompt: Prompt | None = None,
     explain: Sequence[int] = (),
+    report: Location | None = None,
+    model: Location | None = None,
+    save_model: Location | None = None,
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
 ) -> "Deduped":
-    """Give each row its `cluster`. With `merge`, make one row of each cluster, by `rules` for its columns."""
-    engine, options, least = engine or LocalEngine(), ReadOptions.given(**reading), share_of(threshold, "--threshold")
-    if ask and not answers:
-        raise InputError("--ask adds its questions to a file. Name that with --answers FILE.csv.")
-    destination, asked = (
-        Destination.of(output, data, None, False, False),
-        answers and Destination(p := local_path(answers), p.name),
-    )
-    source = source_of(data, options)
-    for each, other in (destination, asked), (asked if ask else None, destination):
-        if each:
-            check_written(each.name)
-            each.check(source, other.path if other else None)
+    """Give each row its `cluster`. With `merge`, make one row of each cluster, by `rules` for its columns.
+
+    >>> firms = pl.DataFrame({"firm": ["Acme Tools Ltd", "Borax Works", "ACME Tools Limited"]})
+    >>> dedupe(firms).clusters.to_list()
+    [1, 2, 1]
+    """
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    least = None if threshold is None else share_of(threshold, "--threshold")
+    if model and (columns or compare or block):
+        raise InputError("A saved model has its own columns, comparisons and blocks. Drop those options, or --model.")
+    questions, source = Questions.of(answers, ask, prompt), source_of(data, options)
+    destination, page, kept = Destination.of(output, data, None, False, False), file_at(report), file_at(save_model)
+    read = [local_path(each) for each in (not ask and answers, model != save_model and model) if each]
+    check_outputs([destination, questions.written], [page, kept], source, *read)
     table = load(engine, source, options)
-    text, notes = text_of(engine, table), list(table.layout.notes)
-    if len(explain) not in (0, 2) or not all(1 <= row <= table.height for row in explain):
-        raise InputError(f"--explain takes two row numbers from 1 to {table.height:,}, such as 3,17.")
-    names, keys = (
-        named_columns(columns, table, "--columns") or comparable(text, notes),
-        named_columns(block, table, "--block"),
-    )
-    compared = [one for name in names if len((one := Column(name, cells_of(text, name))).values)]
-    if table.height < 2 or not compared:
-        raise InputError(f"{source.name} has nothing to compare: it needs two rows, and a column with words or digits.")
-    earlier = _read_answers(engine, asked, table.height) if asked and (not ask or p.exists()) else NO_ANSWERS
+    check_rules(rules or {}, table.columns)
+    text, notes = text_in_memory(engine, table), list(table.layout.notes)
+    saved, known = None, np.zeros(0, np.int32)
+    if model:
+        saved, old = read_model(local_path(model))
+        require_columns(old.drop(CLUSTER).columns, table.columns, "The model")
+        known, kinds, keys = old[CLUSTER].to_numpy(), saved.kinds, saved.block
+        text = pl.concat([text.clear(), old.drop(CLUSTER), text], how="diagonal")
+    else:
+        kinds = chosen_kinds(text, named_columns(columns, table, "--columns"), compare or {}, notes)
+        keys = named_columns(block, table, "--block")
+    if not kinds:
+        raise InputError(f"{source.name} has nothing to compare: it needs a row, and words or digits that are no ids.")
+    least = least if least is not None else saved.threshold if saved else THRESHOLD
+    records = Records(text, (own := range(len(known), text.height), own))
+    records.check_pair(explain)
+    said = questions.earlier(engine, records)
+
     engine.progress("Matching", 0)
-    blocks = joint_codes([dense_codes(cells_of(text, name)) for name in keys], table.height) if keys else None
-    found = find_duplicates(compared, earlier, least, blocks)
-    if broken := int(((found.clusters[earlier.left] == found.clusters[earlier.right]) != earlier.is_match).sum()):
-        notes.append(f"{counted(broken, 'answer')} could not hold, since others contradict them.")
-    result = Deduped(table, text, found, merge or bool(rules), rules or {}, tuple(explain), notes, destination, engine)
+    deduper = Deduper(text, kinds, keys, np.append(said.left, said.right), known)
+
+    def solve(said: Answers) -> tuple[Duplicates, Scored]:
+        scorer = _restored(saved, deduper).calibrated(deduper.placed(said)) if saved else deduper.fit(said)
+        found = deduper.cluster(scorer, said, least)
+        chances = chance_of(found.bits)
+        return found, Scored(records, scorer, deduper.places, found.left, found.right, chances, found.clusters)
+
+    found, scored, said = questions.settle(solve, said, source, notes)
+    if broken := int(((found.clusters[said.left] == found.clusters[said.right]) != said.is_match).sum()):
+        notes.append(f"{counted(broken, 'answer')} could not hold, since other answers or saved clusters contradict.")
+    merging = dict(rules or {}) if merge or rules else None
+    result = Deduped(table, scored, kinds, least, merging, tuple(explain), notes, destination, engine)
     if destination:
         destination.write(engine, as_table(result.data, table), None)
-    if asked and ask:
-        asked.write_report(iter([_questions(text, found, earlier, ask)]), source)
-        notes.append(f"In {asked}, type yes or no under match, and run this again.")
+    if page:
+        write_page(page, result.report(), source)
+    if kept:
+        cells = text.select(map(column, dict.fromkeys([*kinds, *keys]))).with_columns(**{CLUSTER: found.clusters})
+        with kept.file(source) as file:
+            write_model(file, _settings(deduper, scored.scorer, keys, least), cells)
     return result
 
 
-def _read_answers(engine: LocalEngine, place: Destination, height: int) -> Answers:
-    table = load(engine, source_of(str(place.path), ReadOptions()), ReadOptions())
-    require_columns(_ANSWERED, table.columns, "--answers")
-    rows = (
-        text_of(engine, table)
-        .select(pl.col(*_ANSWERED).str.strip_chars().str.to_lowercase())
-        .with_row_index("row", 1)
-        .filter(pl.col("match") != "")
+def _settings(deduper: Deduper, scorer: Scorer, block: list[str], threshold: float) -> Settings:
+    return Settings(
+        kinds={each.name: each.kind for each in deduper.columns},
+        block=block,
+        threshold=threshold,
+        swaps=[(each.name, other) for each in deduper.columns for other in each.swaps],
+        by_columns=scorer.by_rarity,
+        model=scorer.model,
+        rivals=scorer.rivals,
+        shift=scorer.shift,
     )
-    ends = [pl.col(name).cast(pl.Int32, strict=False) for name in _ANSWERED[:2]]
-    is_sound = pl.all_horizontal(
-        *(end.is_between(1, height) for end in ends),
-        ends[0] != ends[1],
-        pl.col("match").is_in([*TRUE_WORDS, *FALSE_WORDS, "0", "1"]),
-    )
-    for row in rows.filter(~is_sound.fill_null(False))["row"].head(1):
-        raise InputError(f"Row {row:,} of {place} needs two different row numbers up to {height:,}, and yes or no.")
-    read = rows.select(
-        a=pl.min_horizontal(ends) - 1, b=pl.max_horizontal(ends) - 1, yes=pl.col("match").is_in([*TRUE_WORDS, "1"])
-    )
-    return Answers(*(cells.to_numpy() for cells in read))
 
 
-def _questions(text: pl.DataFrame, found: Duplicates, earlier: Answers, count: int) -> pl.DataFrame:
-    """The earlier answers, then the new pairs, each with both rows' cells side by side."""
-    new = found.doubtful(count)
-    left, right = np.append(earlier.left, found.left[new]), np.append(earlier.right, found.right[new])
-    said = pl.Series([*("yes" if each else "no" for each in earlier.is_match), *[None] * len(new)], dtype=pl.String)
-    sides = {
-        f"{name} ({side})": cells_of(text, name).gather(rows)
-        for name in text.columns
-        for side, rows in (("left", left), ("right", right))
-    }
-    return pl.DataFrame({**dict(zip(_ANSWERED, (left + 1, right + 1, said), strict=True)), **sides})
+def _restored(saved: Settings, deduper: Deduper) -> Scorer:
+    columns = {each.name: each for each in deduper.columns}
+    for one, other in saved.swaps:
+        columns[one].allow_swaps_with(columns[other])
+    comparers = deduper.columns if saved.by_columns else whole_comparers(deduper.columns, deduper.vectors)
+    return Scorer(comparers, saved.model, saved.rivals, saved.by_columns, saved.shift)
 
 
 @dataclass(frozen=True, repr=False)
 class Deduped:
-    """The result of `dedupe`."""
+    """The result of `dedupe`. In a notebook it shows as the report."""
 
     table: Table  # the input
-    text: pl.DataFrame
-    found: Duplicates
-    is_merged: bool
-    rules: Mapping[str, str]
+    scored: Scored
+    kinds: dict[str, Kind]  # of the columns that were compared
+    threshold: float
+    rules: Mapping[str, str] | None  # if rows are merged
     explained: tuple[int, ...]
     notes: list[str]
     destination: Destination | None
     engine: LocalEngine
 
     @property
+    def _numbers(self) -> Ints:
+        return self.scored.topics[self.scored.records.sides[0].start :]
+
+    @property
     def clusters(self) -> pl.Series:
-        return pl.Series(unused("cluster", self.table.types), self.found.clusters)
+        return pl.Series(unused("cluster", self.table.types), self._numbers)
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.found.clusters)[1:]
+        return np.unique(self._numbers, return_counts=True)[1]
+
+    @property
+    def known(self) -> int:
+        """The rows that joined a saved model's clusters."""
+        return int((self._numbers <= self.scored.topics[: self.scored.records.sides[0].start].max(initial=0)).sum())
 
     @cached_property
     def data(self) -> pl.DataFrame:
-        rows, clusters = self.engine.gather(self.table.frame), self.clusters
-        if not self.is_merged:
-            return rows.drop(ROW).with_columns(clusters)
-        scales = scales_of(self.engine, self.table)
-        made = merged(
-            rows, clusters, self.rules, lambda name: scales.read(cells_of(rows, name), name, scales.natural(name))
-        )
-        members = (
-            rows.select(ROW, clusters)
-            .group_by(clusters.name, maintain_order=True)
-            .agg(pl.col(ROW).cast(pl.String).str.join(" "))
-        )
-        return made.hstack(members.rename({ROW: unused("rows", self.table.types)}))
+        if self.rules is None:
+            return self.engine.gather(self.table.frame).drop(ROW).with_columns(self.clusters)
+        members = unused("rows", self.table.types)
+        made = merged_rows(self.engine, self.table, self._numbers, self.rules, members).drop(ROW)
+        return made.insert_column(made.width - 1, self.clusters.unique(maintain_order=True))
 
     def explain(self, one: int, other: int) -> pl.DataFrame:
-        """For two rows, each column's `level` of agreement and the `bits` that it speaks for a match, or against."""
-        scorer, ends = self.found.scorer, [np.array([row - 1], np.int32) for row in (one, other)]
-        parts = zip(scorer.columns, scorer.levels(*ends), scorer.weights(*ends), strict=True)
-        rows = [
-            (c.name, *self.text[c.name][[one - 1, other - 1]], [*LEVELS, "empty"][level[0]], float(bits[0]))
-            for c, level, bits in parts
-        ]
-        rows.append(("(any two rows)", None, None, "", float(np.log2(scorer.model.share))))
-        return pl.DataFrame(
-            rows, {**dict.fromkeys(["column", "left", "right", "level"], pl.String), "bits": pl.Float64}, orient="row"
-        )
+        """For two rows, each comparison's `level`, and the `bits` that it speaks for a match or against."""
+        return self.scored.explain(one, other)
+
+    def report(self) -> str:
+        """The HTML page."""
+        return clusters_page(self)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -175,7 +181,8 @@ class Deduped:
             "rows": self.table.height,
             "clusters": len(self.sizes),
             "duplicates": self.table.height - len(self.sizes),
-            "columns": [each.name for each in self.found.scorer.columns],
+            "known": self.known,
+            "columns": self.kinds,
             "explanation": self.explain(*self.explained).to_dicts() if self.explained else None,
             "notes": self.notes,
             "output": self.destination and str(self.destination),
@@ -183,3 +190,6 @@ class Deduped:
 
     def __repr__(self) -> str:
         return f"<Deduped {self.table.layout.source.name}: {self.table.height:,} rows in {len(self.sizes):,} clusters>"
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.report())

@@ -1,23 +1,30 @@
 """`link`: find the rows of two tables that stand for the same thing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
+import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
-from pumice.jobs.inputs import Input, Location, Reading, load, share_of, source_of, split_names
-from pumice.jobs.matchable import as_table, comparable, text_of, unused
+from pumice.jobs.inputs import Input, Location, Reading, load, local_path, share_of, source_of, split_names
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, file_at, unused, write_page
 from pumice.jobs.outputs import Destination
+from pumice.jobs.questions import Prompt, Questions
 from pumice.matching.fields import match_fields
 from pumice.matching.records.columns import Column
-from pumice.matching.records.linking import link_records
+from pumice.matching.records.kinds import Kind, chosen_kinds, comparable_text
+from pumice.matching.records.linking import Linker, Links
+from pumice.matching.records.scoring import Answers
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.table import ROW, cells_of, require_columns
+from pumice.model.table import ROW, Table, cells_of, require_columns
+from pumice.report.matches import links_page
+from pumice.report.page import notebook_frame
+from pumice.steps.dedupe import text_in_memory
+from pumice.values.codes import dense_codes, joint_codes
 
 _ALIGNING_ROWS = 5000
 
@@ -28,50 +35,77 @@ def link(
     output: Location | None = None,
     *,
     columns: str | Sequence[str] = (),
-    threshold: float | str = 0.5,
+    compare: Mapping[str, str] | None = None,
+    block: str | Sequence[str] = (),
+    threshold: float | str | None = None,
+    answers: Location | None = None,
+    ask: int = 0,
+    prompt: Prompt | None = None,
+    explain: Sequence[int] = (),
+    report: Location | None = None,
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
 ) -> "Linked":
-    """Pair the rows of two tables. An entry of `columns` is a name that both have, or `left=right`."""
-    engine, options, least = engine or LocalEngine(), ReadOptions.given(**reading), share_of(threshold, "--threshold")
-    sources = [source_of(each, options) for each in (left, right)]
-    if destination := Destination.of(output, left, None, False, False):
-        check_written(destination.name)
-        destination.check(sources[0], *sources[1].paths)
+    """Pair the rows of two tables. An entry of `columns` or `block` is a name that both have, or `left=right`."""
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    least = 0.5 if threshold is None else share_of(threshold, "--threshold")
+    questions, sources = Questions.of(answers, ask, prompt), [source_of(each, options) for each in (left, right)]
+    destination, page = Destination.of(output, left, None, False, False), file_at(report)
+    read = [*sources[1].paths, local_path(answers) if answers and not ask else None]
+    check_outputs([destination, questions.written], [page], sources[0], *read)
     tables = [load(engine, source, options) for source in sources]
-    (ours, theirs), notes = (text_of(engine, table) for table in tables), [n for t in tables for n in t.layout.notes]
-    pairs = _named(columns, ours, theirs) or _aligned(ours, theirs, notes)
-    both = (Column(a, pl.concat([cells_of(ours, a), cells_of(theirs, b)])) for a, b in pairs.items())
-    if not (compared := [each for each in both if len(each.values)]) or not ours.height or not theirs.height:
+    ours, theirs = (text_in_memory(engine, table) for table in tables)
+    notes = [f"{each.layout.source.name}: {note}" for each in tables for note in each.layout.notes]
+    pairs = _named(columns, ours, theirs, "--columns") or _aligned(ours, theirs, notes)
+    text, keys = (_stacked(each, ours, theirs) for each in (pairs, _named(block, ours, theirs, "--block")))
+    if not (pairs and ours.height and theirs.height and (kinds := chosen_kinds(text, list(pairs), compare or {}, []))):
         raise InputError("The tables have nothing to compare. Both need rows; pair their columns with --columns a=b.")
+    records = Records(text, (range(ours.height), range(ours.height, text.height)))
+    records.check_pair(explain)
+    said = questions.earlier(engine, records)
+
     engine.progress("Matching", 0)
-    found = link_records(compared, [range(ours.height), range(ours.height, ours.height + theirs.height)], least)
-    places = found.left, found.right - ours.height
-    data = {
-        "left_row": pl.Series(places[0] + 1),
-        "right_row": pl.Series(places[1] + 1),
-        "probability": pl.Series(found.chances).round(4),
-    }
-    for table, other, side, rows in zip(tables, tables[::-1], ("left", "right"), places, strict=True):
-        for cells in engine.gather(table.frame).drop(ROW)[rows]:
-            data[unused(f"{side}_{cells.name}" if cells.name in other.types else cells.name, data)] = cells
-    result = Linked(pl.DataFrame(data), pairs, (ours.height, theirs.height), notes, destination)
+    compared = [  # each table has its own way to write a date or a number
+        Column(
+            name, kind, pl.concat(comparable_text(kind, cells_of(text, name)[s.start : s.stop]) for s in records.sides)
+        )
+        for name, kind in kinds.items()
+    ]
+    blocks = joint_codes([dense_codes(comparable_text("text", each)) for each in keys], text.height)
+    linker, rows = Linker(compared, records.sides, blocks), np.arange(text.height, dtype=np.int32)
+
+    def solve(said: Answers) -> tuple[Links, Scored]:
+        found = linker.link(said, least)
+        at = ~found.is_answered
+        return found, Scored(records, found.scorer, rows, found.left[at], found.right[at], found.chances[at], rows)
+
+    found, scored, _ = questions.settle(solve, said, sources[0], notes)
+    data = _side_by_side(engine, tables, records, found)
+    result = Linked(
+        data, tables, scored, {a: pairs[a] for a in kinds}, kinds, least, tuple(explain), notes, destination
+    )
     if destination:
-        destination.write(engine, as_table(result.data, tables[0]), None)
+        destination.write(engine, as_table(data, tables[0]), None)
+    if page:
+        write_page(page, result.report(), sources[0])
     return result
 
 
-def _named(given: str | Sequence[str], ours: pl.DataFrame, theirs: pl.DataFrame) -> dict[str, str]:
+def _named(given: str | Sequence[str], ours: pl.DataFrame, theirs: pl.DataFrame, option: str) -> dict[str, str]:
     cut = ((name, "", "") if name in ours.columns else name.partition("=") for name in split_names(given, ours.columns))
     pairs = {a: b or a for a, _, b in cut}
-    require_columns(pairs, ours.columns, "For the left table, --columns")
-    require_columns(pairs.values(), theirs.columns, "For the right table, --columns")
+    require_columns(pairs, ours.columns, f"For the left table, {option}")
+    require_columns(pairs.values(), theirs.columns, f"For the right table, {option}")
     return pairs
+
+
+def _stacked(pairs: Mapping[str, str], ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({a: pl.concat([cells_of(ours, a), cells_of(theirs, b)]) for a, b in pairs.items()})
 
 
 def _aligned(ours: pl.DataFrame, theirs: pl.DataFrame, notes: list[str]) -> dict[str, str]:
     """Columns of one name go together, and the rest as their names and values suggest."""
-    own, other = comparable(ours, notes), comparable(theirs, notes)
+    own, other = (chosen_kinds(each, (), {}, notes) for each in (ours, theirs))
     pairs = {name: name for name in own if name in other}
     rest = [
         pl.DataFrame({n: rows[n].head(_ALIGNING_ROWS) for n in names if n not in pairs})
@@ -83,13 +117,30 @@ def _aligned(ours: pl.DataFrame, theirs: pl.DataFrame, notes: list[str]) -> dict
     return pairs
 
 
+def _side_by_side(engine: LocalEngine, tables: Sequence[Table], records: Records, found: Links) -> pl.DataFrame:
+    numbers = records.numbers(found.left[found.is_linked], found.right[found.is_linked])
+    data = {
+        "left_row": pl.Series(numbers[0]),
+        "right_row": pl.Series(numbers[1]),
+        "probability": pl.Series(found.chances[found.is_linked]).round(4),
+    }
+    for table, other, side, rows in zip(tables, tables[::-1], ("left", "right"), numbers, strict=True):
+        for cells in engine.gather(table.frame).drop(ROW)[rows - 1]:
+            data[unused(f"{side}_{cells.name}" if cells.name in other.types else cells.name, data)] = cells
+    return pl.DataFrame(data)
+
+
 @dataclass(frozen=True, repr=False)
 class Linked:
-    """The result of `link`."""
+    """The result of `link`. In a notebook it shows as the report."""
 
     data: pl.DataFrame  # left_row, right_row, probability, then both rows' columns
+    tables: Sequence[Table]
+    scored: Scored
     columns: dict[str, str]  # that were compared: left, right
-    heights: tuple[int, int]
+    kinds: dict[str, Kind]
+    threshold: float
+    explained: tuple[int, ...]
     notes: list[str]
     destination: Destination | None
 
@@ -98,9 +149,27 @@ class Linked:
         left, right = (self.data[name].is_duplicated().any() for name in ("left_row", "right_row"))
         return f"{'many' if right else 'one'} to {'many' if left else 'one'}"
 
+    def explain(self, left: int, right: int) -> pl.DataFrame:
+        """For a row of each table, each comparison's `level`, and the `bits` that it speaks for a match or against."""
+        return self.scored.explain(left, right)
+
+    def report(self) -> str:
+        """The HTML page."""
+        return links_page(self)
+
     def to_dict(self) -> dict[str, Any]:
-        found = {"rows": self.heights, "links": self.data.height, "relation": self.relation, "columns": self.columns}
-        return {**found, "notes": self.notes, "output": self.destination and str(self.destination)}
+        return {
+            "rows": [each.height for each in self.tables],
+            "links": self.data.height,
+            "relation": self.relation,
+            "columns": self.columns,
+            "explanation": self.explain(*self.explained).to_dicts() if self.explained else None,
+            "notes": self.notes,
+            "output": self.destination and str(self.destination),
+        }
 
     def __repr__(self) -> str:
         return f"<Linked: {counted(self.data.height, 'pair')}, {self.relation}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_frame(self.report())

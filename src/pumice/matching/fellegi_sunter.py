@@ -4,6 +4,7 @@ A pair is described by a level of agreement on each of several comparisons. For 
 true pairs and u among the rest. The comparisons are taken as independent, so a pair's evidence is the product of m / u.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -74,19 +75,55 @@ def fit(
     `start` is also a Dirichlet prior, worth `prior_true` true pairs and `prior_false` others, which steadies a small
     problem. `posterior` is the E step: one that knows that pairs exclude each other goes here.
     """
-    model, pairs = start, vectors[0].size
-    bins = [levels.ravel().astype(np.intp) - UNKNOWN for levels in vectors]
+    model, bins = start, _bins(vectors)
     for _ in range(_MOST_ROUNDS):
         true = posterior(model.ratios(vectors), model.share).ravel()
-        comparisons = tuple(
-            replace(prior, m=_shares(at, true, prior.m, prior_true), u=_shares(at, 1 - true, prior.u, prior_false))
-            for prior, at in zip(start.comparisons, bins, strict=True)
-        )
-        share = (float(true.sum()) + prior_true) / (pairs + prior_true / start.share)
-        before, model = model, Model(comparisons, share)
-        if np.allclose(_parameters(before), _parameters(model), rtol=_SETTLED, atol=0):
+        before, model = model, _maximised(start, bins, true, prior_true, prior_false)
+        if _is_settled(before, model):
             break
     return model
+
+
+def fit_classes(
+    starts: Sequence[Model], vectors: Sequence[Levels], factors: Sequence[Floats], prior_true: float
+) -> tuple[list[Model], Floats]:
+    """The same for classes of pairs that compete, with u known. Each has `factors` for its pairs' odds.
+
+    Gives each pair's chance of the first class too.
+    """
+    models, bins = list(starts), _bins(vectors)
+    for _ in range(_MOST_ROUNDS):
+        odds = np.array([each.ratios(vectors) * own * each.share for each, own in zip(models, factors, strict=True)])
+        chances = odds / (1 + odds.sum(axis=0))
+        after = [_maximised(start, bins, true, prior_true) for start, true in zip(starts, chances, strict=True)]
+        before, models = models, after
+        if all(map(_is_settled, before, models)):
+            break
+    return models, chances[0]
+
+
+def _bins(vectors: Sequence[Levels]) -> list[NDArray[np.intp]]:
+    return [levels.ravel().astype(np.intp) - UNKNOWN for levels in vectors]
+
+
+def _maximised(
+    start: Model, bins: Sequence[NDArray[np.intp]], true: Floats, prior_true: float, prior_false: float = math.inf
+) -> Model:
+    """The M step."""
+    comparisons = tuple(
+        replace(
+            prior,
+            m=_shares(at, true, prior.m, prior_true),
+            u=prior.u if prior_false == math.inf else _shares(at, 1 - true, prior.u, prior_false),
+        )
+        for prior, at in zip(start.comparisons, bins, strict=True)
+    )
+    pairs = min(prior_true, 2)  # few, or a table without matches would seem to have some
+    return Model(comparisons, (float(true.sum()) + pairs) / (len(true) + pairs / start.share))
+
+
+def _is_settled(before: Model, after: Model) -> bool:
+    return np.allclose(_parameters(before), _parameters(after), rtol=_SETTLED, atol=1e-5)
 
 
 def _shares(bins: NDArray[np.intp], weights: Floats, prior: Sequence[float], strength: float) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +13,45 @@ from pumice.cli.running import job
 app = typer.Typer()
 Threshold = Annotated[str | None, typer.Option(metavar="SHARE", help="The least probability of a match.")]
 Compared = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Compare only these columns.")]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COL=KIND",
+        help="Compare a column as text, name, company, address, phone, date, time, number, code or exact.",
+    ),
+]
+Block = Annotated[list[str] | None, typer.Option(metavar="COLS", help="A match must be equal in these columns.")]
+Answers = Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Pairs that you have decided.")]
+Ask = Annotated[
+    int, typer.Option(metavar="N", min=0, help="Ask about the N most doubtful pairs: in --answers, or else here.")
+]
+Here = Annotated[bool, typer.Option("--here", help="Ask in the terminal, and save the replies in --answers.")]
+Explain = Annotated[str, typer.Option(metavar="ROW,ROW", help="Show what each column says of two rows.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Write an HTML report.")]
+
+
+def _assignments(given: list[str] | None) -> dict[str, str]:
+    return {name or how: how * bool(name) for name, _, how in (each.rpartition("=") for each in given or ())}
+
+
+def _prompts(context: typer.Context) -> bool:
+    return bool(context.params["here"] or (context.params["ask"] and not context.params["answers"]))
+
+
+def _shared(context: typer.Context) -> dict[str, Any]:
+    """The options that both commands have, as the library takes them."""
+    from pumice.cli.summaries.matching import ask_here
+
+    given = context.params
+    rows = [int(row) for row in re.findall("[0-9]+", given["explain"])] or [0] * bool(given["explain"])
+    return {
+        **{name: given[name] for name in ("threshold", "answers", "report")},
+        **{name: list(given[name] or ()) for name in ("columns", "block")},
+        "compare": _assignments(given["compare"]),
+        "explain": rows,
+        "ask": given["ask"] or 10 * given["here"],
+        "prompt": ask_here if _prompts(context) else None,
+    }
 
 
 @app.command()
@@ -29,28 +68,34 @@ def dedupe(
         ),
     ] = None,
     columns: Compared = None,
-    block: Annotated[list[str] | None, typer.Option(metavar="COLS", help="Duplicates must be equal in these.")] = None,
+    compare: Kinds = None,
+    block: Block = None,
     threshold: Threshold = None,
-    answers: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Pairs that you have decided.")
+    answers: Answers = None,
+    ask: Ask = 0,
+    here: Here = False,
+    explain: Explain = "",
+    report: Report = None,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Match against a saved model's clusters.")
     ] = None,
-    ask: Annotated[int, typer.Option(metavar="N", min=0, help="Add the N most doubtful pairs to --answers.")] = 0,
-    explain: Annotated[str, typer.Option(metavar="ROW,ROW", help="Show what each column says of two rows.")] = "",
+    save_model: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Save the model and the clusters.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Find the rows that stand for the same person or thing.
 
     \b
     Examples:
-      pumice dedupe customers.csv -o clusters.csv
+      pumice dedupe customers.csv -o clusters.csv --report duplicates.html
       pumice dedupe customers.csv --merge --rule phone=newest:updated -o merged.csv
       pumice dedupe customers.csv --ask 20 --answers pairs.csv
+      pumice dedupe march.csv --model customers.model --save-model customers.model -o clusters.csv
     """
-    with job(context) as call:
-        rules = {name: how for name, _, how in (each.partition("=") for each in rule or ())}
-        chosen = {"columns": columns or (), "block": block or (), **({"threshold": threshold} if threshold else {})}
-        rows = [int(row) for row in re.findall("[0-9]+", explain)] or [0] * bool(explain)
-        call(pumice.dedupe, source, output, merge=merge, rules=rules, answers=answers, ask=ask, explain=rows, **chosen)
+    with job(context, shows_progress=not _prompts(context)) as call:
+        own = {"merge": merge, "rules": _assignments(rule), "model": model, "save_model": save_model}
+        call(pumice.dedupe, source, output, **own, **_shared(context))
 
 
 @app.command()
@@ -61,7 +106,14 @@ def link(
     right: Annotated[str, typer.Argument(metavar="RIGHT")],
     output: Output = None,
     columns: Compared = None,
+    compare: Kinds = None,
+    block: Block = None,
     threshold: Threshold = None,
+    answers: Answers = None,
+    ask: Ask = 0,
+    here: Here = False,
+    explain: Explain = "",
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Pair the rows of two tables that stand for the same person or thing.
@@ -69,7 +121,7 @@ def link(
     \b
     Examples:
       pumice link ours.csv theirs.xlsx -o pairs.csv
-      pumice link ours.csv theirs.xlsx --columns name=title,city -o pairs.csv
+      pumice link ours.csv theirs.xlsx --columns name=title,city --ask 10 -o pairs.csv
     """
-    with job(context) as call:
-        call(pumice.link, left, right, output, columns=columns or (), threshold=threshold or 0.5)
+    with job(context, shows_progress=not _prompts(context)) as call:
+        call(pumice.link, left, right, output, **_shared(context))

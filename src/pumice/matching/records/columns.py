@@ -1,7 +1,8 @@
-"""How far two records agree on a column, in levels, and how often strangers agree that far."""
+"""How far two records agree on a column, in levels, and how much of what a column says is its own."""
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -9,68 +10,109 @@ import polars as pl
 from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Weights
-from pumice.matching.records.vectors import Vectors, grams_of, in_parts, plain_text, words_of
+from pumice.matching.records.kinds import Kind
+from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
 from pumice.values.codes import dense_codes
-from pumice.values.missing import may_mean_missing
 
 LEVELS = "different", "faintly alike", "somewhat alike", "alike", "very close", "equal"
-EQUAL = len(LEVELS) - 1
+ALIKE, CLOSE, EQUAL = 3, 4, 5
 _BOUNDS = 0.2, 0.4, 0.6, 0.78
 _CATEGORY, _CHECKED = 4, 50_000  # rows for each value; rows that are looked at
 _FOLLOWER = 0.1
+_COMMON = 0.005  # of the rows
 _MOST_GRAMS = 4_000_000
-
-
-def is_row_id(cells: pl.Series) -> bool:
-    """A serial number, perhaps with a prefix: neighbours' numbers are close, and say nothing."""
-    if cells.has_nulls() or cells.n_unique() < len(cells) or len(cells) < 3:
-        return False
-    numbers = cells.str.extract("([0-9]{1,18})[^0-9]*$").cast(pl.Int64)
-    is_dense = not numbers.has_nulls() and numbers.max() - numbers.min() < 10 * len(cells)  # type: ignore[operator]
-    return bool(is_dense) and cells.str.replace_all("[0-9]+", "").n_unique() == 1
+_TOGETHER = 10  # pairs
+_SWAPS = 3  # pairs with two cells crosswise, which chance does not explain
 
 
 class Column:
-    def __init__(self, name: str, cells: pl.Series) -> None:
-        self.name, self.text = name, plain_text(cells.set(may_mean_missing(cells), None))
+    labels = LEVELS
+
+    def __init__(self, name: str, kind: Kind, text: pl.Series) -> None:
+        self.name, self.kind, self.text = name, kind, text.alias("value")
         self.codes = dense_codes(self.text).astype(np.int32) - 1
         self.values = self.text.drop_nulls().unique(maintain_order=True)
         self.counts = np.bincount(self.codes + 1, minlength=1)[1:]
         self.words = int(self.text.str.count_matches(" ", literal=True).sum()) / max(self.text.count(), 1) + 1
+        self.is_category = 10 * len(self.values) < self.counts.sum() and kind != "number"
+        self.swaps: dict[str, Ints] = {}  # another column's cells, in this one's codes
 
-    @cached_property
-    def is_code(self) -> bool:
-        """Digits in groups, such as a date or a phone number. A group alone says little."""
-        return bool(self.values.str.contains("^[0-9 ]+$").sum() >= 0.8 * len(self.values))
+    @property
+    def is_wordy(self) -> bool:
+        """In a date or a code, a group of digits says little alone."""
+        return self.kind in ("text", "name", "company", "address")
 
     @cached_property
     def _bytes(self) -> tuple[kernels.Starts, np.ndarray]:
-        bare = self.values.str.replace_all(" ", "", literal=True).str.head(64)
-        starts = np.cumsum(np.append(0, bare.str.len_bytes().to_numpy()), dtype=np.int64)
-        return starts, np.frombuffer(bare.str.join("").cast(pl.Binary).item(), np.uint8)
+        return bytes_of(self.values.str.replace_all(" ", "", literal=True).str.head(64))
 
     @cached_property
     def _vectors(self) -> Vectors:
         has_room = self.values.str.len_bytes().clip(0, 120).sum() < _MOST_GRAMS
         return Vectors.of(len(self.values), [(words_of(self.values), 1.0), *[(grams_of(self.values), 0.5)] * has_room])
 
-    def _likeness(self, ours: Ints, theirs: Ints) -> Weights:
+    def spelled(self, ours: Ints, theirs: Ints) -> Weights:
+        """How alike two values, given by their codes, are letter by letter."""
         starts, text = self._bytes
         lengths = np.diff(starts).clip(0, 64)
-        longer = np.maximum(lengths[ours], lengths[theirs])
+        longer, shorter = np.maximum(lengths[ours], lengths[theirs]), np.minimum(lengths[ours], lengths[theirs])
         edits = in_parts(lambda a, b: kernels.edit_distances(a, b, starts, text), ours, theirs)
         # Any two short texts have some letters in common, and one slip is close in all but the shortest.
-        spelled = np.where((edits <= 1) & (longer > 3), 0.9, (1 - edits / longer) ** 1.7).astype(np.float32)
-        if self.words < 1.5 or self.is_code:
-            return spelled
-        return np.asarray(np.maximum(spelled * (longer < 48), self._vectors.cosines(ours, theirs)))
+        alike = np.where((edits <= 1) & (longer > 3), 0.9, (1 - edits / longer) ** 1.7).astype(np.float32)
+        if self.kind == "name":  # J, Chris and Wm leave letters out, and keep the first
+            is_short_form = (edits == longer - shorter) & (text[starts[ours]] == text[starts[theirs]])
+            alike = np.maximum(alike, is_short_form * np.where(shorter > 2, 0.65, 0.45), dtype=np.float32)
+        return np.asarray(alike * (longer < 48) if self.is_wordy and self.words >= 1.5 else alike)
+
+    def _likeness(self, ours: Ints, theirs: Ints) -> Weights:
+        if self.kind == "exact":
+            return np.zeros(len(ours), np.float32)
+        if self.kind == "number":
+            numbers = self.values.cast(pl.Float64, strict=False).to_numpy()
+            with np.errstate(all="ignore"):
+                gaps = abs(numbers[ours] - numbers[theirs]) / np.maximum(abs(numbers[ours]), abs(numbers[theirs]))
+            return np.nan_to_num(1 - 1.2 * np.sqrt(gaps)).astype(np.float32)
+        if self.words < 1.5 or not self.is_wordy:
+            return self.spelled(ours, theirs)
+        return np.asarray(np.maximum(self.spelled(ours, theirs), self._vectors.cosines(ours, theirs)))
 
     def levels(self, left: Ints, right: Ints) -> Levels:
         ours, theirs = self.codes[left], self.codes[right]
         levels = np.where((ours < 0) | (theirs < 0), UNKNOWN, EQUAL).astype(np.int8)
         differing = np.flatnonzero((ours != theirs) & (levels == EQUAL))
         levels[differing] = np.digitize(self._likeness(ours[differing], theirs[differing]), _BOUNDS)
+        if self.is_category:  # two of its common values are two things, however alike they look
+            is_common = self.counts >= _COMMON * self.counts.sum()
+            levels[differing[is_common[ours[differing]] & is_common[theirs[differing]]]] = 0
+        for other in self.swaps.values():
+            there, back = (other[b[differing]] == own[differing] for own, b in ((ours, right), (theirs, left)))
+            levels[differing] = np.maximum(levels[differing], np.where(there & back, CLOSE, (there | back) * ALIKE))
         return levels
+
+    def learn_synonyms(self, left: Ints, right: Ints, side: range) -> None:
+        """Take two values of a category for one if likely pairs have them together, as M and male."""
+        pairs = pl.DataFrame({"a": self.codes[left], "b": self.codes[right]}).filter(pl.min_horizontal("a", "b") >= 0)
+        counts, times = pairs.group_by("a", "b").len(), pl.col("len")
+        usual = counts.filter(times >= _TOGETHER, *(times > 0.7 * times.sum().over(side) for side in "ab"))
+        same = np.append(np.arange(len(self.values)), -1).astype(np.int32)
+        same[usual["b"].to_numpy()] = usual["a"].to_numpy()
+        self.codes[side.start :] = same[self.codes[side.start :]]
+
+    def allow_swaps_with(self, other: "Column") -> None:
+        codes = other.values.replace_strict(self.values, range(len(self.values)), default=-1).to_numpy()
+        self.swaps[other.name] = np.append(codes, -1).astype(np.int32)[other.codes]
+
+
+def find_swaps(columns: Sequence[Column], left: Ints, right: Ints) -> None:
+    """Let two columns stand in for each other if likely pairs have their cells crosswise, as first and last names."""
+    step = len(left) // (4 * _CHECKED) + 1
+    wordy = [each for each in columns if each.is_wordy][:30]
+    hashes = [[each.text.gather(rows[::step]).hash().to_numpy() for rows in (left, right)] for each in wordy]
+    for (one, (a, b)), (other, (c, d)) in combinations(zip(wordy, hashes, strict=True), 2):
+        is_filled = (one.codes[left[::step]] >= 0) & (other.codes[left[::step]] >= 0)
+        if ((a == d) & (b == c) & (a != b) & is_filled).sum() >= _SWAPS:
+            one.allow_swaps_with(other)
+            other.allow_swaps_with(one)
 
 
 def own_shares(columns: Sequence[Column]) -> list[float]:
@@ -78,10 +120,9 @@ def own_shares(columns: Sequence[Column]) -> list[float]:
     step = len(columns[0].text) // 2000 + 1
     parts = [words_of(each.text.gather_every(step)).unique().with_columns(column=at) for at, each in enumerate(columns)]
     words = pl.concat(parts).filter(pl.col("token").str.len_chars() > 2)
-    shares = dict(
-        words.with_columns(own=1 / pl.len().over("row", "token")).group_by("column").agg(pl.mean("own")).rows()
-    )
-    followers = _followers(columns)
+    counts = words.with_columns(holders=pl.len().over("row", "token")).group_by("column", "holders").len()
+    own = counts.sort("holders").group_by("column").agg((pl.col("len") / pl.col("holders")).sum() / pl.sum("len"))
+    shares, followers = dict(own.rows()), _followers(columns)
     return [_FOLLOWER if at in followers else round(shares.get(at, 1.0), 2) for at in range(len(columns))]
 
 
@@ -97,6 +138,6 @@ def _followers(columns: Sequence[Column]) -> set[int]:
         for other, own in enumerate(codes):
             is_filled = (own[ours] >= 0) & (own[theirs] >= 0)
             agree = (own[ours] == own[theirs])[is_filled]
-            if other != at and len(agree) >= 10 and agree.mean() >= 0.9:
+            if other != at and len(agree) >= 10 and agree.mean() >= 0.9 and 2 * len(agree) > len(own):
                 found.add(other)
     return found

@@ -1,56 +1,113 @@
 """Deduplicating one table: scored pairs, and the clusters that they make."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from pumice.matching.fellegi_sunter import Floats
-from pumice.matching.records.columns import Column
+from pumice.matching.records.candidates import Pairs, across, distinct_pairs, learned_keys, retrieved, sharing, without
+from pumice.matching.records.columns import Column, find_swaps
 from pumice.matching.records.kernels import Ints, average_linkage
-from pumice.matching.records.scoring import Answers, Scorer, candidates, fitted, record_vectors
-from pumice.values.codes import dense_codes
+from pumice.matching.records.kinds import Kind, comparable_text
+from pumice.matching.records.scoring import UNSEEN, Answers, Scorer, chance_of
+from pumice.matching.records.training import fitted
+from pumice.matching.records.whole import record_vectors
+from pumice.model.table import cells_of
+from pumice.values.codes import dense_codes, joint_codes
 
-# A missed pair and a false one cost alike, and the model counts no evidence that goes through a third record.
-THRESHOLD = 0.4
+# Below a half, since the model counts no evidence that goes through a third record.
+THRESHOLD = 0.3
+_WORTH_A_LOOK = -3  # bits
+_NO_ROWS = np.zeros(0, np.int32)
 _BINDING = 1e9  # as an answer's chance, it outweighs any other pairs between two clusters
 
 
 @dataclass(frozen=True)
 class Duplicates:
-    scorer: Scorer
-    left: Ints  # of each pair that was scored, and not answered
+    left: Ints  # the rows of each pair that was scored, and not answered
     right: Ints
-    chances: Floats
+    bits: Floats
     clusters: Ints  # of each row: from 1, in the order of their first rows
 
-    def doubtful(self, count: int) -> np.ndarray:
-        """The pairs whose answers would teach most: the nearest to even odds, and no two about the same clusters."""
-        pairs = pl.DataFrame(
-            {"a": self.clusters[self.left], "b": self.clusters[self.right], "doubt": abs(self.chances - 0.5)}
-        )
-        ranked = pairs.with_row_index().sort("doubt", maintain_order=True).head(50 * count)
-        distinct = ranked.filter(
-            pl.struct(pl.min_horizontal("a", "b"), pl.max_horizontal("b", "a")).is_first_distinct()
-        )
-        return distinct["index"].head(count).to_numpy()
 
+class Deduper:
+    """Equal rows are one record here, so that they crowd no one's nearest. It can be asked again with more answers."""
 
-def find_duplicates(
-    columns: Sequence[Column], answers: Answers, threshold: float, blocks: np.ndarray | None
-) -> Duplicates:
-    """Only rows with the same code in `blocks` are compared."""
-    sides = [range(height := len(columns[0].text))]
-    left, right = candidates(record_vectors(columns), sides)
-    is_open = ~np.isin(left.astype(np.int64) * height + right, answers.left.astype(np.int64) * height + answers.right)
-    is_open &= blocks is None or blocks[left] == blocks[right]
-    scorer = fitted(columns, sides, left := left[is_open], right := right[is_open], answers)
-    chances = (odds := scorer.odds(left, right)) / (1 + odds)
-    bound = np.append(np.where(answers.is_match, _BINDING, -(_BINDING**2)), chances).astype(np.float32)
-    order = np.argsort(-np.append(bound[: len(answers.left)] * np.inf, odds), kind="stable")
-    ends = (np.append(given, found)[order] for given, found in ((answers.left, left), (answers.right, right)))
-    named = average_linkage(height, next(ends), next(ends), bound[order], threshold)
-    firsts = np.full(height, height)
-    np.minimum.at(firsts, named, np.arange(height))
-    return Duplicates(scorer, left, right, chances, dense_codes(pl.Series(firsts[named])).astype(np.int32))
+    def __init__(
+        self,
+        text: pl.DataFrame,
+        kinds: Mapping[str, Kind],
+        blocks: list[str],
+        apart: Ints = _NO_ROWS,
+        known: Ints = _NO_ROWS,
+    ) -> None:
+        """Rows in `apart` stay records of their own. `known` has the saved clusters of the first rows."""
+        self.known = known
+        texts = {name: comparable_text(kind, cells_of(text, name)) for name, kind in kinds.items()}
+        blocked = joint_codes([dense_codes(cells_of(text, name)) for name in blocks], text.height)
+        keys = pl.DataFrame({str(at): each for at, each in enumerate([*texts.values(), blocked])})
+        firsts = keys.with_row_index().select(pl.first("index").over(keys.columns)).to_series().to_numpy().copy()
+        firsts[apart], firsts[: len(self.known)] = apart, np.arange(len(self.known))
+        self.rows = np.flatnonzero(firsts == np.arange(text.height)).astype(np.int32)
+        self.places, self.blocks = np.searchsorted(self.rows, firsts).astype(np.int32), blocked[self.rows]
+        self.columns = [Column(name, kinds[name], each.gather(self.rows)) for name, each in texts.items()]
+        self.vectors = record_vectors(self.columns)
+
+    @cached_property
+    def _retrieved(self) -> Pairs:
+        count = len(self.rows)
+        return retrieved(self.vectors.within(self.blocks), [(range(len(self.known), count), range(count))])
+
+    def fit(self, answers: Answers) -> Scorer:
+        find_swaps(self.columns, *self._retrieved)
+        said = self.placed(answers)
+        return fitted(self.columns, self.vectors, [range(len(self.rows))], without(self._retrieved, said[:2]), said)
+
+    def placed(self, answers: Answers) -> Answers:
+        return Answers(self.places[answers.left], self.places[answers.right], answers.is_match)
+
+    def cluster(self, scorer: Scorer, answers: Answers, threshold: float) -> Duplicates:
+        keys = learned_keys(self.columns, scorer.model) if scorer.by_rarity else []
+        said = self.placed(answers)
+        left, right = self._open(distinct_pairs(self._retrieved, *map(sharing, keys)), said)
+        bits = scorer.bits(left, right)
+        # Few of the pairs between two large clusters were proposed, and those the likeliest. More are needed to judge.
+        cores, is_likely = self._linked(left, right, bits, said, threshold, True), bits > _WORTH_A_LOOK
+        more = self._open(without(across(cores, left[is_likely], right[is_likely]), (left, right)), said)
+        left, right, bits = np.append(left, more[0]), np.append(right, more[1]), np.append(bits, scorer.bits(*more))
+        named = self._linked(left, right, bits, said, threshold, False)
+        return Duplicates(self.rows[left], self.rows[right], bits, self._numbered(named))
+
+    def _open(self, pairs: Pairs, said: Answers) -> Pairs:
+        left, right = without(pairs, said[:2])
+        is_open = (self.blocks[left] == self.blocks[right]) & (right >= len(self.known))
+        return left[is_open], right[is_open]
+
+    def _linked(self, left: Ints, right: Ints, bits: Floats, said: Answers, threshold: float, wary: bool) -> Ints:
+        chances = np.append(np.where(said.is_match, _BINDING, -(_BINDING**2)), chance_of(bits)).astype(np.float32)
+        ranks = np.append(np.where(said.is_match, np.inf, -np.inf), bits)
+        likely = np.flatnonzero(chances >= threshold)  # the order of the rest does not matter
+        order = np.append(likely[np.argsort(-ranks[likely], kind="stable")], np.flatnonzero(chances < threshold))
+        ends = (np.append(given, found)[order] for given, found in ((said.left, left), (said.right, right)))
+        return average_linkage(len(self.rows), next(ends), next(ends), chances[order], threshold, self.known, wary)
+
+    def _says_enough(self) -> np.ndarray:
+        """For each record, whether an equal row is a copy. In a survey, or with most cells empty, it is chance."""
+        rarities = (np.append(np.log2((each.counts.sum() + UNSEEN) / each.counts), 0) for each in self.columns)
+        bits = sum(rarity[each.codes] for rarity, each in zip(rarities, self.columns, strict=True))
+        return np.asarray(bits >= np.log2(len(self.rows) + 1))
+
+    def _numbered(self, named: Ints) -> Ints:
+        """Known clusters keep their numbers, and new ones follow them."""
+        height = len(self.places)
+        is_copy = self._says_enough()[self.places] | (self.rows[self.places] == np.arange(height))
+        labels = np.where(is_copy, named[self.places], height + np.arange(height))
+        firsts = np.full(2 * height, height)
+        np.minimum.at(firsts, labels, np.arange(height))
+        is_new = (firsts := firsts[labels]) >= len(self.known)
+        clusters = np.append(self.known, 0)[np.minimum(firsts, len(self.known))]
+        clusters[is_new] = self.known.max(initial=0) + dense_codes(pl.Series(firsts[is_new]))
+        return np.asarray(clusters, np.int32)

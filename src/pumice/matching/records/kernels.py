@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int32]
 Starts = NDArray[np.int64]
 Weights = NDArray[np.float32]
+_SPACE = np.uint8(ord(" "))
 _LENIENCE = 0.85  # below 1, since many pairs of two large clusters have too little in common to tell
 
 
@@ -103,10 +104,51 @@ def edit_distances(left: Ints, right: Ints, starts: Starts, text: NDArray[np.uin
 
 
 @njit(cache=True, nogil=True)
-def average_linkage(count: int, left: Ints, right: Ints, chances: Weights, least: float) -> Ints:
+def words_found(
+    left: Ints, right: Ints, word_starts: Starts, words: NDArray[np.uint8], starts: Starts, text: NDArray[np.uint8]
+) -> Ints:
+    """For each pair, how many of the left's words the right's text lacks, and the length of the longest that it has.
+
+    Each word ends in a space. The text may have one in parts: ab12 is in "x ab 12 y", and not in "ab123".
+    """
+    found = np.zeros((len(left), 2), np.int32)
+    for at in range(len(left)):
+        own, theirs = (
+            words[word_starts[left[at]] : word_starts[left[at] + 1]],
+            text[starts[right[at]] : starts[right[at] + 1]],
+        )
+        first = 0
+        for end in np.flatnonzero(own == _SPACE):
+            if end > first and _has_word(theirs, own[first:end]):
+                found[at, 1] = max(found[at, 1], end - first)
+            else:
+                found[at, 0] += end > first
+            first = int(end) + 1
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _has_word(text: NDArray[np.uint8], word: NDArray[np.uint8]) -> bool:
+    for start in range(len(text)):
+        if text[start] == word[0] and (start == 0 or text[start - 1] == _SPACE):
+            place, matched = start, 0
+            while matched < len(word) and place < len(text) and text[place] in (word[matched], _SPACE):
+                matched += text[place] != _SPACE
+                place += 1
+            if matched == len(word) and text[place] == _SPACE:
+                return True
+    return False
+
+
+@njit(cache=True, nogil=True)
+def average_linkage(
+    count: int, left: Ints, right: Ints, chances: Weights, least: float, known: Ints | None = None, wary: bool = False
+) -> Ints:
     """Each row's cluster, named by one of its rows. Pairs come likeliest first.
 
-    A pair joins two clusters if their scored pairs are a match on average, so one link does not make a chain.
+    A pair joins two clusters if their scored pairs are a match on average, so one link does not make a chain. The
+    first rows may be in `known` clusters, which can grow but never join each other. If `wary`, two clusters need
+    about a pair for each row of the smaller.
     """
     starts = np.zeros(count + 1, np.int64)
     for at in range(len(left)):
@@ -119,11 +161,18 @@ def average_linkage(count: int, left: Ints, right: Ints, chances: Weights, least
             pairs[filled[row]] = at
             filled[row] += 1
     clusters, following, sizes = np.arange(count).astype(np.int32), np.arange(count), np.ones(count, np.int32)
+    is_known = np.zeros(count, np.bool_)
+    if known is not None:
+        order = np.argsort(known, kind="mergesort")
+        for at, row in enumerate(order):
+            if at and known[order[at - 1]] == known[row]:
+                _absorb(clusters[order[at - 1]], row, clusters, following, sizes)
+            is_known[row] = True
     for at in range(len(left)):
         if chances[at] < least:
             break
         small, large = clusters[left[at]], clusters[right[at]]
-        if small == large:
+        if small == large or (is_known[small] and is_known[large]):
             continue
         if sizes[small] > sizes[large]:
             small, large = large, small
@@ -133,12 +182,20 @@ def average_linkage(count: int, left: Ints, right: Ints, chances: Weights, least
                 if clusters[left[pair] + right[pair] - row] == large:
                     total, seen = total + chances[pair], seen + 1
             row = following[row]
-        if total >= least * seen**_LENIENCE:
-            for _ in range(sizes[small]):
-                clusters[row], row = large, following[row]
-            following[small], following[large] = following[large], following[small]
-            sizes[large] += sizes[small]
+        if total >= least * max(seen, wary * sizes[small]) ** _LENIENCE:
+            _absorb(large, small, clusters, following, sizes)
+            is_known[large] |= is_known[small]
     return clusters
+
+
+@njit(cache=True, nogil=True)
+def _absorb(large: int, small: int, clusters: Ints, following: Starts, sizes: Ints) -> None:
+    """A cluster's rows follow each other in a ring."""
+    row = small
+    for _ in range(sizes[small]):
+        clusters[row], row = large, following[row]
+    following[small], following[large] = following[large], following[small]
+    sizes[large] += sizes[small]
 
 
 @njit(cache=True, nogil=True)

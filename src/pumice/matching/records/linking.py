@@ -4,29 +4,38 @@ Every record has a best partner, also one that has no match, and that partner is
 is. So u is taken from the decoys, and EM finds which share of the best partners is better than they are.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pumice.matching.fellegi_sunter import Comparison, Floats, Levels, Model, fit, independent
-from pumice.matching.records.columns import LEVELS, Column, own_shares
+from pumice.matching.fellegi_sunter import Comparison, Floats, Model, fit
+from pumice.matching.records.candidates import distinct_pairs, keys_of, retrieved, without
+from pumice.matching.records.columns import Column, find_swaps, own_shares
 from pumice.matching.records.kernels import Ints, one_to_one
-from pumice.matching.records.scoring import candidates, fitted, record_vectors, shares
+from pumice.matching.records.scoring import Answers, Comparer, Scorer, chance_of, shares
+from pumice.matching.records.training import fitted
+from pumice.matching.records.whole import Likeness, Numbers, record_vectors
 
 Places = NDArray[np.intp]
-_COSINES = np.linspace(0.15, 0.85, 8)
-_COLUMN_WEIGHT = 0.7  # the whole record's likeness is a comparison too, and repeats part of each column's
+_COSINES = tuple(np.linspace(0.15, 0.85, 8).tolist())
+_WORDS_WEIGHT = 0.7  # the whole record's likeness is a comparison too, and repeats part of each column's
 _FEWEST = 30  # decoys; a smaller table is weighed against random strangers
-_SURE = 0.9  # for a second partner
+_SURE, _OFTEN = 0.9, 0.43  # for second partners: the chance of each, and the odds of a left-over row having one
 
 
 @dataclass(frozen=True)
 class Links:
-    left: Ints
+    """The rows of both tables are numbered through, the left one's first."""
+
+    scorer: Scorer
+    left: Ints  # of each row's best partners, linked or not
     right: Ints
     chances: Floats
+    is_linked: NDArray[np.bool_]
+    is_answered: NDArray[np.bool_]
 
 
 def _best_of(records: Ints, order: Places) -> Places:
@@ -35,15 +44,10 @@ def _best_of(records: Ints, order: Places) -> Places:
 
 
 class _Pairs:
-    def __init__(self, columns: Sequence[Column], sides: Sequence[range]) -> None:
-        vectors, self.count = record_vectors(columns), sides[1].stop
-        self.ends = self.left, self.right = candidates(vectors, sides)
-        self.cosines = vectors.cosines(*self.ends).astype(np.float64)
-        self.levels = [
-            *(each.levels(*self.ends) for each in columns),
-            np.digitize(self.cosines, _COSINES).astype(np.int8),
-        ]
-        self.weights = [*(_COLUMN_WEIGHT * share for share in own_shares(columns)), 1.0]
+    def __init__(self, comparers: Sequence[Comparer], weights: Sequence[float], ends: tuple[Ints, Ints]) -> None:
+        self.comparers, self.weights, self.ends = comparers, weights, ends
+        (self.left, self.right), self.count = ends, int(ends[1].max(initial=0)) + 1
+        self.levels = [each.levels(*ends) for each in comparers]
 
     def assigned(self, scores: Floats) -> tuple[Places, Places]:
         """The pairs of a one-to-one assignment, and all the others, best first."""
@@ -51,7 +55,7 @@ class _Pairs:
         is_taken = one_to_one(self.count, self.left[order], self.right[order])
         return order[is_taken], order[~is_taken]
 
-    def decoys(self, scores: Floats, chosen: Places, rest: Places) -> Places:
+    def decoys(self, scores: Floats, cosines: Floats, chosen: Places, rest: Places) -> Places:
         """Without its partner, a record would get the best other one that no stronger pair holds."""
         held = np.full(self.count, -np.inf)
         held[self.left[chosen]] = held[self.right[chosen]] = scores[chosen]
@@ -60,56 +64,84 @@ class _Pairs:
             for own, other in (self.ends, self.ends[::-1])
         ]
         # Where one table has a thing many times, the other's second partners are no decoys.
-        return min(sides, key=lambda each: self.cosines[each].mean() if len(each) >= _FEWEST else np.inf)
+        return min(sides, key=lambda each: cosines[each].mean() if len(each) >= _FEWEST else np.inf)
 
-    def chances(self, targets: Places, decoys: Places) -> tuple[Floats, Floats, float]:
-        """Each pair's m / u and its chance as a target, and the share of the targets that match."""
-        comparisons = (
-            self._comparison(own, weight, targets, decoys)
-            for own, weight in zip(self.levels, self.weights, strict=True)
+    def weighed(self, targets: Places, decoys: Places) -> tuple[Scorer, Floats]:
+        """A scorer that tells the targets that match from the decoys, and each pair's bits by it."""
+        comparisons = []
+        for comparer, levels, weight in zip(self.comparers, self.levels, self.weights, strict=True):
+            count = len(comparer.labels)
+            start = np.array(shares(levels[targets], count)) * np.linspace(0.5, 1.5, count)
+            comparisons.append(Comparison(tuple(start), shares(levels[decoys], count), ordered=True, weight=weight))
+        seen = [own[targets] for own in self.levels]
+        model = fit(Model(tuple(comparisons), 0.7), seen, prior_true=2, prior_false=math.inf)
+        odds = model.share / (1 - model.share)
+        return Scorer(self.comparers, Model(model.comparisons, odds)), np.log2(model.ratios(self.levels) * odds)
+
+
+class Linker:
+    """It can be asked again with more answers."""
+
+    def __init__(self, columns: Sequence[Column], sides: Sequence[range], blocks: NDArray[np.int64]) -> None:
+        self.columns, self.sides, self.vectors = columns, sides, record_vectors(columns)
+        self.retrieved = retrieved(self.vectors.within(blocks), list(zip(sides, sides[::-1], strict=True)))
+        find_swaps(columns, *self.retrieved)
+        cosines = self.vectors.cosines(*self.retrieved)
+        best = _best_of(self.retrieved[0], np.argsort(-cosines, kind="stable"))
+        for column in (each for each in columns if each.is_category and each.is_wordy):
+            column.learn_synonyms(self.retrieved[0][best], self.retrieved[1][best], sides[1])
+
+    def link(self, answers: Answers, threshold: float) -> Links:
+        said_yes = answers.left[answers.is_match], answers.right[answers.is_match]
+        ends = distinct_pairs(without(self.retrieved, answers[:2]), said_yes)
+        is_bound = np.isin(keys_of(*ends), keys_of(*said_yes))
+        scorer, chances, best, linked = self._against_decoys(ends, is_bound, answers, threshold) or (
+            self._against_strangers(ends, is_bound, answers, threshold)
         )
-        model = fit(
-            Model(tuple(comparisons), 0.7), [own[targets] for own in self.levels], prior_true=2, prior_false=1e15
+        places = np.union1d(best, linked := np.union1d(linked, np.flatnonzero(is_bound)))
+        chances[is_bound] = 1
+        return Links(
+            scorer, ends[0][places], ends[1][places], chances[places], np.isin(places, linked), is_bound[places]
         )
-        return (ratios := model.ratios(self.levels)), independent(ratios, model.share), model.share
 
-    def _comparison(self, levels: Levels, weight: float, targets: Places, decoys: Places) -> Comparison:
-        count = len(_COSINES) + 1 if levels is self.levels[-1] else len(LEVELS)
-        start = np.array(shares(levels[targets], count)) * np.linspace(0.5, 1.5, count)
-        return Comparison(tuple(start), shares(levels[decoys], count), ordered=True, weight=weight)
+    def _against_decoys(
+        self, ends: tuple[Ints, Ints], is_bound: NDArray[np.bool_], answers: Answers, threshold: float
+    ) -> tuple[Scorer, Floats, Places, Places] | None:
+        likeness = Likeness(self.columns, self.vectors, _COSINES)
+        shared = zip(self.columns, own_shares(self.columns), strict=True)
+        weights = [*(share * (_WORDS_WEIGHT if each.is_wordy else 1) for each, share in shared), 1.0, _WORDS_WEIGHT]
+        pairs = _Pairs([*self.columns, likeness, Numbers(self.columns)], weights, ends)
+        cosines = likeness.values(*ends).astype(np.float64)
+        chosen, rest = pairs.assigned(scores := cosines + is_bound)
+        for _ in range(2):
+            if len(decoys := pairs.decoys(scores, cosines, chosen, rest)) < _FEWEST:
+                return None
+            scorer, bits = pairs.weighed(chosen, decoys)
+            scores = bits + 10 * cosines + 1000 * is_bound  # the levels are too coarse to rank near twins
+            chosen, rest = pairs.assigned(scores)
+        scorer = scorer.calibrated(answers)
+        chances = chance_of(bits + scorer.shift)
+        kept = [chosen[chances[chosen] > threshold]]
+        for own in ends:
+            is_linked = np.isin(own, own[kept[0]])
+            left_over, decoys = _best_of(own, rest[~is_linked[rest]]), _best_of(own, rest[is_linked[rest]])
+            if len(left_over) >= _FEWEST <= len(decoys):
+                other, bits = pairs.weighed(left_over, decoys)
+                # A table has things many times only if its left-over records are as like a partner as links are.
+                more = left_over[chance_of(bits[left_over]) > max(threshold, _SURE)]
+                linked, false, level = (
+                    np.median(cosines[each]) if len(each) else 0 for each in (kept[0], decoys, more)
+                )
+                if other.model.share > _OFTEN and level - false > 0.6 * (linked - false) > 0:
+                    chances[more] = chance_of(bits[more])
+                    kept.append(more)
+        return scorer, chances, chosen, np.concatenate(kept)
 
-
-def link_records(columns: Sequence[Column], sides: Sequence[range], threshold: float) -> Links:
-    pairs = _Pairs(columns, sides)
-    scores = pairs.cosines
-    chosen, rest = pairs.assigned(scores)
-    for _ in range(2):
-        if len(decoys := pairs.decoys(scores, chosen, rest)) < _FEWEST:
-            return _against_strangers(columns, sides, pairs, threshold)
-        ratios, chances, _ = pairs.chances(chosen, decoys)
-        scores = 0.5 * np.log2(ratios) + 30 * pairs.cosines  # the levels are too coarse to rank near twins
-        chosen, rest = pairs.assigned(scores)
-    kept = [chosen[chances[chosen] > threshold]]
-    for own in pairs.ends:
-        is_linked = np.isin(own, own[kept[0]])
-        left_over, decoys = _best_of(own, rest[~is_linked[rest]]), _best_of(own, rest[is_linked[rest]])
-        if len(left_over) >= _FEWEST <= len(decoys):
-            _, second, share = pairs.chances(left_over, decoys)
-            # The table has things many times only if its records that are left over are as like a partner as the links.
-            more = left_over[second[left_over] > max(threshold, _SURE)]
-            linked, false, own_level = (
-                np.median(pairs.cosines[each]) if len(each) else 0 for each in (kept[0], decoys, more)
-            )
-            if share > 0.3 and own_level - false > 0.6 * (linked - false) > 0:
-                chances[more] = second[more]
-                kept.append(more)
-    places = np.unique(np.concatenate(kept))
-    return Links(pairs.left[places], pairs.right[places], chances[places])
-
-
-def _against_strangers(columns: Sequence[Column], sides: Sequence[range], pairs: _Pairs, threshold: float) -> Links:
-    odds = fitted(columns, sides, *pairs.ends).odds(*pairs.ends)
-    order, chances = np.argsort(-odds, kind="stable"), odds / (1 + odds)
-    # The longer table is the one that may have a thing twice.
-    best = np.sort(_best_of(pairs.ends[len(sides[1]) > len(sides[0])], order[chances[order] > threshold]))
-    return Links(pairs.left[best], pairs.right[best], chances[best])
+    def _against_strangers(
+        self, ends: tuple[Ints, Ints], is_bound: NDArray[np.bool_], answers: Answers, threshold: float
+    ) -> tuple[Scorer, Floats, Places, Places]:
+        scorer = fitted(self.columns, self.vectors, self.sides, without(ends, answers[:2]), answers)
+        order = np.argsort(-(bits := scorer.bits(*ends)) - 1000 * is_bound, kind="stable")
+        # The longer table is the one that may have a thing twice.
+        best, chances = _best_of(ends[len(self.sides[1]) > len(self.sides[0])], order), chance_of(bits)
+        return scorer, chances, best, best[chances[best] > threshold]

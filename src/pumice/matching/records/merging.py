@@ -1,6 +1,6 @@
 """One record from each cluster, by a rule for each column."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 
@@ -11,6 +11,20 @@ from pumice.values.cells import as_text
 RULES = "frequent, longest, first, newest:COLUMN and trusted:COLUMN:BEST|NEXT"
 
 
+def check_rules(rules: Mapping[str, str], names: Sequence[str]) -> None:
+    require_columns(rules, names, "--rule")
+    for rule in (each for each in rules.values() if each not in ("frequent", "longest", "first")):
+        if not rule.startswith(("newest:", "trusted:")) or not (name := _arguments(rule)[0]):
+            raise InputError(f"There is no merging rule {rule!r}. The rules are {RULES}.")
+        require_columns([name], names, f"The rule {rule!r}")
+
+
+def _arguments(rule: str) -> tuple[str, str]:
+    """The column that a rule looks at, and the sources that it trusts."""
+    kind, _, rest = rule.partition(":")
+    return rest.rpartition(":")[::2] if kind == "trusted" else (rest, "")
+
+
 def merged(
     rows: pl.DataFrame, clusters: pl.Series, rules: Mapping[str, str], ordered: Callable[[str], pl.Series]
 ) -> pl.DataFrame:
@@ -19,7 +33,7 @@ def merged(
     `ordered` gives a column as dates or numbers.
     """
     names = [name for name in rows.columns if name != ROW]
-    require_columns(rules, names, "--rule")
+    check_rules(rules, names)
     firsts = clusters.arg_unique()
     shared = clusters.is_duplicated().arg_true()
     made = {}
@@ -44,7 +58,7 @@ def merged(
 
 def _ranks(rule: str, rows: pl.DataFrame, ordered: Callable[[str], pl.Series]) -> tuple[pl.Expr, pl.Expr]:
     """What to add to every row as `given`, and each cell's rank by the rule: the highest wins."""
-    kind, _, rest = rule.partition(":")
+    kind = rule.partition(":")[0]
     length = pl.col("value").str.len_chars()
     plain = {
         "frequent": pl.len().over("cluster", "value") * 10_000 + length.clip(0, 9999),
@@ -53,10 +67,7 @@ def _ranks(rule: str, rows: pl.DataFrame, ordered: Callable[[str], pl.Series]) -
     }
     if rule in plain:
         return pl.lit(0), plain[rule]
-    name, _, sources = rest.rpartition(":") if kind == "trusted" else (rest, "", "")
-    if kind not in ("newest", "trusted") or not name:
-        raise InputError(f"There is no merging rule {rule!r}. The rules are {RULES}.")
-    require_columns([name], [each for each in rows.columns if each != ROW], f"The rule {rule!r}")
+    name, sources = _arguments(rule)
     if kind == "newest":
         return pl.lit(ordered(name)), pl.col("given")
     trust = {source: -at for at, source in enumerate(sources.split("|"))}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,12 @@ def plain_text(cells: pl.Series) -> pl.Series:
         text = text.str.normalize("NFKD").str.replace_all(r"(\p{Latin})\p{Mn}+", "${1}")
     words = text.str.replace_all(r"[^\p{L}\p{M}\p{N}]+", " ").str.strip_chars()
     return cells.to_frame("value").select(pl.when(words != "").then(words)).to_series()
+
+
+def bytes_of(text: pl.Series) -> tuple[Starts, NDArray[np.uint8]]:
+    """Where each text starts, and their bytes end to end."""
+    starts = np.cumsum(np.append(0, text.str.len_bytes().fill_null(0).to_numpy()), dtype=np.int64)
+    return starts, np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
 
 
 def words_of(text: pl.Series) -> pl.DataFrame:
@@ -68,6 +74,14 @@ class Vectors:
         weights = weights * np.log1p(height / np.bincount(tokens).clip(1))[tokens]
         weights /= np.sqrt(np.bincount(rows, weights**2, height))[rows]
         return cls(np.searchsorted(rows, np.arange(height + 1)), tokens, weights.astype(np.float32))
+
+    def within(self, blocks: NDArray[np.int64]) -> Self:
+        """The same weights, with tokens of each block's own, so that a row's nearest are of its block."""
+        if not blocks.any():
+            return self
+        rows = np.repeat(np.arange(len(blocks)), np.diff(self.starts))
+        tokens = pl.Series(self.tokens.astype(np.int64) << 32 | blocks[rows]).rank("dense") - 1
+        return replace(self, tokens=tokens.to_numpy().astype(np.int32))
 
     def cosines(self, left: Ints, right: Ints) -> Weights:
         return in_parts(lambda a, b: kernels.dot_products(a, b, self.starts, self.tokens, self.weights), left, right)

@@ -1,0 +1,85 @@
+"""The step that finds duplicate rows and merges them."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from pumice.engines.local import LocalEngine
+from pumice.matching.records.merging import merged
+from pumice.model.errors import InputError
+from pumice.model.phrases import listed
+from pumice.model.step import Step
+from pumice.model.table import ROW, Table, cells_of
+from pumice.rules.checking.violations import scales_of
+from pumice.steps.column_step import Name, Names, require_new
+from pumice.values.cells import text_view
+from pumice.values.codes import dense_codes
+
+if TYPE_CHECKING:
+    from pumice.matching.records.kernels import Ints
+
+_MOST_CELLS = 200_000_000
+
+
+def text_in_memory(engine: LocalEngine, table: Table) -> pl.DataFrame:
+    if table.height * len(table.columns) > _MOST_CELLS:
+        raise InputError(f"Matching holds a table in memory, up to {_MOST_CELLS:,} cells. Split it, or drop columns.")
+    return engine.gather(text_view(table.frame, table.types)).drop(ROW)
+
+
+def merged_rows(
+    engine: LocalEngine, table: Table, clusters: "Ints", rules: Mapping[str, str], members: str | None
+) -> pl.DataFrame:
+    """A row for each cluster, with the ROW of its first. The column `members` lists the rows that it came from."""
+    rows, scales = engine.gather(table.frame), scales_of(engine, table)
+    ranks = pl.Series("cluster", dense_codes(pl.Series(clusters).cast(pl.String)))
+    made = merged(rows, ranks, rules, lambda name: scales.read(cells_of(rows, name), name, scales.natural(name)))
+    lists = [pl.col(ROW).cast(pl.String).str.join(" ").alias(members)] if members else []
+    own = rows.select(ROW).group_by(ranks.alias(ROW + "cluster"), maintain_order=True).agg(pl.first(ROW), *lists)
+    return own.select(ROW).hstack(made).hstack(own[:, 2:])
+
+
+class Dedupe(Step):
+    name = "dedupe"
+    rules: dict[str, str] = {}  # column: how to merge it
+    columns: Names | None = None  # to compare; by default all but ids
+    compare: dict[str, str] = {}  # column: kind
+    block: Names | None = None
+    threshold: Annotated[float, Field(gt=0, le=1)] | None = None
+    members: Name | None = None  # a new column for the rows that each came from
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return *self.rules, *(self.columns or ()), *self.compare, *(self.block or ())
+
+    @property
+    def moves_rows(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Merge the rows that stand for one thing{f', by {listed(self.columns)}' if self.columns else ''}."
+
+    def settled(self, table: Table, engine: LocalEngine) -> Self:
+        from pumice.matching.records.kinds import chosen_kinds
+
+        kinds = chosen_kinds(text_in_memory(engine, table), self.columns or (), self.compare, [])
+        return self.model_copy(update={"columns": list(kinds) or None, "compare": kinds})
+
+    def clusters(self, table: Table, engine: LocalEngine) -> "Ints":
+        from pumice.matching.records.deduping import THRESHOLD, Deduper
+        from pumice.matching.records.scoring import NO_ANSWERS
+
+        if table.height < 2 or not self.compare:
+            return np.arange(1, table.height + 1, dtype=np.int32)
+        deduper = Deduper(text_in_memory(engine, table), self.compare, self.block or [])  # type: ignore[arg-type]
+        return deduper.cluster(deduper.fit(NO_ANSWERS), NO_ANSWERS, self.threshold or THRESHOLD).clusters
+
+    def merging(self, table: Table, engine: LocalEngine, clusters: "Ints") -> Table:
+        require_new([self.members] if self.members else [], table)
+        return table.with_frame(merged_rows(engine, table, clusters, self.rules, self.members).lazy())
+
+    def apply(self, table: Table, engine: LocalEngine) -> Table:
+        return self.merging(table, engine, self.clusters(table, engine))

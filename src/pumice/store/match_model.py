@@ -1,0 +1,47 @@
+"""A saved model of `dedupe`: Parquet with the compared cells and the cluster of every row, and the rest as JSON."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pumice.matching.fellegi_sunter import Model
+from pumice.matching.records.kinds import Kind
+from pumice.model.errors import InputError
+from pumice.model.source import Source
+
+VERSION = "1"
+CLUSTER = "__pumice_cluster__"
+_VERSION_KEY, _SETTINGS_KEY = "pumice.match_model", "pumice.settings"
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    kinds: dict[str, Kind]
+    block: list[str]
+    threshold: float
+    swaps: list[tuple[str, str]]
+    by_columns: bool  # or else whole records are compared
+    model: Model
+    rivals: tuple[Model, ...]
+    shift: float
+
+
+def write_model(file: BinaryIO, settings: Settings, rows: pl.DataFrame) -> None:
+    rows.write_parquet(file, metadata={_VERSION_KEY: VERSION, _SETTINGS_KEY: settings.model_dump_json()})
+
+
+def read_model(path: Path) -> tuple[Settings, pl.DataFrame]:
+    with Source.of_file(path).open() as file:
+        data = file.read()
+    try:
+        written = pl.read_parquet_metadata(data)
+        if written[_VERSION_KEY] != VERSION:
+            raise InputError(
+                f"{path} has format {written[_VERSION_KEY]}, and this version reads {VERSION}. Upgrade Pumice."
+            )
+        return Settings.model_validate_json(written[_SETTINGS_KEY]), pl.read_parquet(data)
+    except (pl.exceptions.PolarsError, KeyError, ValidationError) as error:
+        raise InputError(f"{path} is not a model, or is damaged. Give a file that --save-model wrote.") from error
