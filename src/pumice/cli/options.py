@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
+import pumice
+
 Inputs = Annotated[
     list[str],
     typer.Argument(metavar="INPUT...", help="Files of one kind, a folder, a glob, - or a postgresql:// URL."),
@@ -19,6 +21,16 @@ Output = Annotated[
 Problems = Annotated[
     str | None, typer.Option(metavar="FILE", help="Write every value that a step could not handle, with the reason.")
 ]
+Exceptions = Annotated[
+    str | None, typer.Option(metavar="FILE", help="Hold back the rows that a step cannot handle, and write them here.")
+]
+Corrected = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="An exceptions file that you corrected. Give the oldest first.")
+]
+NamedInputs = Annotated[
+    list[str] | None, typer.Option("--input", metavar="NAME=FILE", help="The file for a table that steps name.")
+]
+Written = Annotated[list[str] | None, typer.Option("--write", metavar="NAME=FILE", help="Also write a named table.")]
 SavedRecipe = Annotated[
     Path | None, typer.Option("--recipe", metavar="FILE", readable=False, help="Save the steps, to replay with apply.")
 ]
@@ -46,6 +58,16 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "table": (str, "NAME", "With a postgresql:// URL: the table to read."),
     "query": (str, "SQL", "With a postgresql:// URL: the SELECT to read."),
 }
+
+
+def by_name(pairs: list[str] | None, option: str) -> dict[str, str]:
+    """The files of an option that is given as NAME=FILE."""
+    files: dict[str, str] = {}
+    for name, _, file in (pair.partition("=") for pair in pairs or ()):
+        if not file or name in files:
+            raise pumice.InputError(f"{option} takes NAME=FILE, once for each name.")
+        files[name] = file
+    return files
 
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:

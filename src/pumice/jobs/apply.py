@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,16 +12,20 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written, is_own_format
-from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
+from pumice.jobs.exception_files import check_exceptions_file, read_corrections
+from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
+from pumice.jobs.named_tables import NamedInputs
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
+from pumice.model.step import MAIN
 from pumice.model.table import Table
-from pumice.steps import Recipe, Slim, Step
-from pumice.steps.running import PROBLEMS, Effect, run_steps
-from pumice.store.run_folder import RECIPE
+from pumice.steps import Recipe, Slim
+from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections
+from pumice.steps.running import PROBLEMS, Effect, run_recipe
+from pumice.store.run_folder import RECIPE, check_output_file
 
 if TYPE_CHECKING:
     from pumice.jobs.slim import Slimmed
@@ -29,11 +33,15 @@ if TYPE_CHECKING:
 
 def apply(
     recipe: Recipe | str | os.PathLike[str],
-    data: Input,
+    data: Input | None = None,
     output: Location | None = None,
     *,
+    inputs: Mapping[str, Input] | None = None,
+    write: Mapping[str, Location] | None = None,
     skip: Sequence[int] = (),
     problems: Location | None = None,
+    exceptions: Location | None = None,
+    corrected: Location | Sequence[Location] = (),
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
@@ -42,6 +50,7 @@ def apply(
 ) -> "Applied | Slimmed":
     """Run a recipe's steps on a table, but for those whose numbers are in `skip`. `recipe` may be a run folder.
 
+    `inputs` take the place of those that the recipe declares, and `write` has a file for any of its named tables.
     With a recipe of `slim` and an output file, it slims: the output gets a restore file.
     """
     options, recipe_path = ReadOptions.given(**reading), None
@@ -56,18 +65,18 @@ def apply(
     if skip:
         kept = tuple(step for number, step in enumerate(recipe.steps, 1) if number not in skip)
         recipe = dataclasses.replace(recipe, steps=kept).giving(None)
-    outputs = Outputs.of(data, output, None, problems, to_table, append, replace)
-    source = source_of(data, options if options.table or options.query else recipe.read)
+    outputs = Outputs.of(data, output, None, problems, to_table, append, replace, exceptions, write)
+    source = None if data is None else source_of(data, options if options.table or options.query else recipe.read)
     engine, path = engine or LocalEngine(), outputs.table and outputs.table.path
-    if path and len(recipe.steps) == 1 and isinstance(step := recipe.steps[0], Slim) and not recipe.origin:
+    is_plain = not (recipe.origin or recipe.inputs or inputs or write or exceptions or corrected)
+    if source and path and is_plain and len(recipe.steps) == 1 and isinstance(step := recipe.steps[0], Slim):
         from pumice.jobs.slim import slim_with
         from pumice.jobs.slim_input import SlimInput
 
         return slim_with(
             step, SlimInput(engine, source, options.over(recipe.read), not step.discard), path, others=[recipe_path]
         )
-    outputs.check(source, recipe.steps, recipe_path)
-    return replay(engine, recipe, source, options, outputs)
+    return replay(engine, recipe, source, options, outputs, inputs, corrected, recipe_path)
 
 
 @dataclass(frozen=True)
@@ -75,67 +84,147 @@ class Outputs:
     table: Destination | None = None
     recipe: Destination | None = None
     problems: Destination | None = None
+    exceptions: Destination | None = None
+    named: Mapping[str, Destination] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
-        data: Input,
+        data: Input | None,
         table: Location | None,
         recipe: Location | None,
         problems: Location | None,
         to_table: str | None,
         append: bool,
         replace: bool,
+        exceptions: Location | None = None,
+        named: Mapping[str, Location] | None = None,
     ) -> Self:
-        others = (Destination(path := local_path(place), path.name) if place else None for place in (recipe, problems))
-        return cls(Destination.of(table, data, to_table, append, replace), *others)
+        def file(place: Location) -> Destination:
+            return Destination(path := local_path(place), path.name)
 
-    def check(self, source: Source, steps: Sequence[Step], *others: Path | None) -> None:
-        files = [each for each in (self.table, self.recipe, self.problems) if each and each.path]
-        if len({each.path and each.path.resolve() for each in files}) < len(files):
+        return cls(
+            Destination.of(table, () if data is None else data, to_table, append, replace),
+            file(recipe) if recipe else None,
+            file(problems) if problems else None,
+            file(exceptions) if exceptions else None,
+            {name: file(place) for name, place in (named or {}).items()},
+        )
+
+    @property
+    def all(self) -> list[Destination]:
+        return [
+            each for each in (self.table, *self.named.values(), self.recipe, self.problems, self.exceptions) if each
+        ]
+
+    def check(self, *inputs: Path | None) -> None:
+        paths = [each.path for each in self.all if each.path]
+        if len({path.resolve() for path in paths}) < len(paths):
             raise InputError("Two outputs have the same name. Give each a file of its own.")
-        if self.problems:
-            check_written(self.problems.name)
-        for each in files:
-            each.check(source, *others, *(path for step in steps for path in step.files))
+        for each in filter(None, (self.problems, *self.named.values())):
+            check_written(each.name)
+        if self.exceptions:
+            check_exceptions_file(self.exceptions)
+        for path in paths:
+            check_output_file(path, *inputs)
 
 
-def replay(engine: LocalEngine, recipe: Recipe, source: Source, options: ReadOptions, outputs: Outputs) -> "Applied":
-    table = load(engine, source, options.over(recipe.options_for(source)))
-    result = finished(engine, table, recipe.steps, recipe.read, outputs)
-    expected, path = recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256, result.output
-    if expected and path and is_own_format(table.layout, path.name) and Source(path.name, path).sha256 != expected:
+def replay(
+    engine: LocalEngine,
+    recipe: Recipe,
+    source: Source | None,
+    options: ReadOptions,
+    outputs: Outputs,
+    inputs: Mapping[str, Input] | None = None,
+    corrected: Location | Sequence[Location] = (),
+    recipe_path: Path | None = None,
+) -> "Applied":
+    """Check the names and the outputs, read the inputs, and finish."""
+    named = NamedInputs.of(recipe.steps, recipe.inputs, inputs or {}, source, list(outputs.named))
+    files = list(map(local_path, [corrected] if isinstance(corrected, str | os.PathLike) else corrected))
+    outputs.check(*named.paths, *files, recipe_path)
+    corrections = read_corrections(files)
+    tables = named.tables(engine, options.over(recipe.options_for(source) if source else recipe.read))
+    result = finished(engine, tables, dataclasses.replace(recipe, inputs=named.declared), outputs, corrections)
+    expected, path = (
+        source and recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256,
+        result.output,
+    )
+    if (
+        expected
+        and path
+        and is_own_format(result.table.layout, path.name)
+        and Source(path.name, path).sha256 != expected
+    ):
         result.notes.append("The output differs from the run's own: the recipe, an option or Pumice has changed since.")
     return dataclasses.replace(result, recipe=dataclasses.replace(result.recipe, origin=recipe.origin))
 
 
 def finished(
-    engine: LocalEngine, table: Table, steps: Sequence[Step], read: ReadOptions, outputs: Outputs
+    engine: LocalEngine,
+    inputs: Mapping[str, Table],
+    given: Recipe,
+    outputs: Outputs,
+    corrections: Corrections | None = None,
 ) -> "Applied":
-    """Run steps, and write what is asked for."""
-    table, effects = run_steps(engine, table, steps)
-    recipe, notes, source = (
-        Recipe(tuple(each.step for each in effects), read),
-        list(table.layout.notes),
-        table.layout.source,
-    )
+    """Run steps, and write what is asked for. The result is the table that the last step made."""
+    tables, corrections = dict(inputs), corrections or Corrections()
+    effects = run_recipe(engine, tables, given.steps, corrections, holds=bool(outputs.exceptions))
+    recipe = Recipe(tuple(each.step for each in effects), given.read, inputs=given.inputs)
+    notes = [*_notes(inputs, tables), *corrections.notes()]
     if idle := [number for number, each in enumerate(effects, 1) if each.is_idle]:
         notes.append(f"{'Steps' if len(idle) > 1 else 'Step'} {listed(idle, 20)} found nothing to change.")
-    result = Applied(table, recipe, effects, notes, outputs, engine)
+    last = tables[given.steps[-1].target if given.steps else MAIN]
+    result = Applied(last, tables, recipe, effects, notes, outputs, engine)
+    sources = [each.layout.source for each in inputs.values()]
+    _write(
+        result, Source.of_many([file for source in sources for file in source.files] or sources), corrections.changed
+    )
+    return result
+
+
+def _notes(inputs: Mapping[str, Table], tables: Mapping[str, Table]) -> list[str]:
+    """Those of reading each input, then those that steps added."""
+    read = [(name, note) for name, table in inputs.items() for note in table.layout.notes]
+    added = dict.fromkeys(note for table in tables.values() for note in table.layout.notes)
+    known = {note for _, note in read}
+    return [
+        *(note if name == MAIN else f"{name}: {note}" for name, note in read),
+        *(n for n in added if n not in known),
+    ]
+
+
+def _write(result: "Applied", source: Source, corrected: Iterable[str]) -> None:
+    """`source` is all the inputs."""
+    outputs, table = result.outputs, result.table
+    changed = [*corrected, *(name for step in result.recipe.steps for name in step.writes)]
+    if outputs.exceptions:  # first, so that no output is ever short of rows that are nowhere else
+        check_exceptions_file(outputs.exceptions)  # someone may have saved it meanwhile
+        outputs.exceptions.write_report(iter([result.exceptions]), source)
+    for destination, each in (outputs.table, table), *((d, result.tables[name]) for name, d in outputs.named.items()):
+        if destination:
+            destination.write(result.engine, _guarding(each, source), [name for name in changed if name in each.types])
     if outputs.table:
-        outputs.table.write(engine, table, (name for step in recipe.steps for name in step.writes))
         if table.reshaped and table.layout.format == "excel" and outputs.table.name.lower().endswith(".xlsx"):
-            notes.append(
+            result.notes.append(
                 "Rows or columns have moved, so the output is a new workbook: one sheet, with no formats or formulas."
             )
-        if any(isinstance(each.step, Slim) and each.is_reshaping for each in effects):
-            notes.append("Redundant columns were removed, and this output has no restore file. Keep the input.")
+        if any(isinstance(each.step, Slim) and each.is_reshaping for each in result.effects):
+            result.notes.append("Redundant columns were removed, and this output has no restore file. Keep the input.")
     if outputs.recipe:
         with outputs.recipe.file(source) as file:
-            file.write(recipe.to_yaml().encode())
+            file.write(result.recipe.to_yaml().encode())
     if outputs.problems:
         outputs.problems.write_report(iter([result.problems]), source)
-    return result
+
+
+def _guarding(table: Table, inputs: Source) -> Table:
+    """The table, knowing of every input's tables in a database, so that it is written over none of them."""
+    own, read = table.layout.source, frozenset(name for each in inputs.files for name in each.database.tables)
+    if read <= own.database.tables:
+        return table
+    source = dataclasses.replace(own, database=dataclasses.replace(own.database, tables=read))
+    return dataclasses.replace(table, layout=dataclasses.replace(table.layout, source=source))
 
 
 @dataclass(frozen=True, repr=False)
@@ -143,6 +232,7 @@ class Applied:
     """The result of `apply` and `transform`."""
 
     table: Table
+    tables: dict[str, Table]  # the inputs and the results of steps, by name
     recipe: Recipe
     effects: list[Effect]
     notes: list[str]
@@ -171,6 +261,11 @@ class Applied:
         )
 
     @cached_property
+    def exceptions(self) -> pl.DataFrame:
+        """The rows that went to the exceptions file, as it has them."""
+        return pl.concat([NO_EXCEPTIONS, *(each.held for each in self.effects)], how="diagonal")
+
+    @cached_property
     def data(self) -> pl.DataFrame:
         return self.table.collect()
 
@@ -180,6 +275,7 @@ class Applied:
             "changed": sum(self.changes),
             "steps": [each.to_dict() for each in self.effects],
             "problems": self.problems.head(100).to_dicts(),
+            "exceptions": self.exceptions.height,
             "notes": self.notes,
             "output": self.destination and str(self.destination),
         }

@@ -12,6 +12,8 @@ from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, so
 from pumice.model.errors import InputError, PumiceError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
+from pumice.model.recipe import Recipe
+from pumice.model.step import MAIN
 from pumice.model.table import ROW, Table, require_columns
 from pumice.steps.column_step import NEW, text_of
 from pumice.steps.learned import DOUBTFUL, Fill
@@ -38,7 +40,7 @@ def fill(
     """Learn from the rows in which `column` is filled, and fill the others. `using` names what it is made from."""
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
     outputs = Outputs.of(data, output, recipe, problems, None, False, False)
-    outputs.check(source := source_of(data, options), ())
+    outputs.check(*(source := source_of(data, options)).paths)
     table = load(engine, source, options)
     if column not in table.types:
         try:
@@ -49,7 +51,8 @@ def fill(
     examples = _examples(engine, table, column, names)
     engine.progress("Learning", 0)
     step = _learned(examples, column, names, bool(using))
-    return Filled(**vars(finished(engine, table, [step], options, outputs)), examples=examples.height)
+    result = finished(engine, {MAIN: table}, Recipe((step,), options), outputs)
+    return Filled(**vars(result), examples=examples.height)
 
 
 def _examples(engine: LocalEngine, table: Table, column: str, names: list[str]) -> pl.DataFrame:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.apply import Applied, Outputs, finished
-from pumice.jobs.inputs import Input, Location, Reading, load, source_of
+from pumice.jobs.apply import Applied, Outputs, replay
+from pumice.jobs.inputs import Input, Location, Reading, source_of
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
-from pumice.steps import Step
+from pumice.steps import Recipe, Step
 from pumice.steps.wording import step_of
 
 GivenStep = Step | str | Mapping[str, Any]
@@ -19,8 +19,12 @@ def transform(
     steps: GivenStep | Sequence[GivenStep],
     output: Location | None = None,
     *,
+    inputs: Mapping[str, Input] | None = None,
+    write: Mapping[str, Location] | None = None,
     recipe: Location | None = None,
     problems: Location | None = None,
+    exceptions: Location | None = None,
+    corrected: Location | Sequence[Location] = (),
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
@@ -28,6 +32,8 @@ def transform(
     **reading: Unpack[Reading],
 ) -> Applied:
     """Run steps on a table. Each is a line of words, a dict as in a recipe, or an object from `pumice.steps`.
+
+    `inputs` are more tables that the steps may name, and `write` has a file for any named table.
 
     >>> import polars as pl
     >>> people = pl.DataFrame({"name": ["Ross, Mary"]})
@@ -38,6 +44,5 @@ def transform(
     given = [steps] if isinstance(steps, Step | str | Mapping) else steps
     if not (parsed := [step_of(step, f"Step {number}") for number, step in enumerate(given, 1)]):
         raise InputError("Give one step or more, such as 'trim name'.")
-    outputs = Outputs.of(data, output, recipe, problems, to_table, append, replace)
-    outputs.check(source := source_of(data, options), parsed)
-    return finished(engine, load(engine, source, options), parsed, options, outputs)
+    outputs = Outputs.of(data, output, recipe, problems, to_table, append, replace, exceptions, write)
+    return replay(engine, Recipe(tuple(parsed), options), source_of(data, options), options, outputs, inputs, corrected)

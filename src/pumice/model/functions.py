@@ -22,8 +22,11 @@ class UserFunction:
     domain: str | None  # a regular expression for the text that may be in the domain
 
     def text_of(self, *cells: str) -> str | None:
-        result = self.call(*cells)
-        return None if result is None else str(result).lower() if isinstance(result, bool) else str(result)
+        return as_cell(self.call(*cells))
+
+
+def as_cell(result: object) -> str | None:
+    return None if result is None else str(result).lower() if isinstance(result, bool) else str(result)
 
 
 _REGISTERED: dict[str, UserFunction] = {}

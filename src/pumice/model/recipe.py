@@ -2,18 +2,19 @@
 
 import difflib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from pumice.model.errors import InputError, first_problem
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
 from pumice.model.source import Source
-from pumice.model.step import STEPS, Step
+from pumice.model.step import STEPS, Step, TableName
 
 VERSION = 1
 # The base loader leaves every scalar as text, so a typed 01001 or no stays as it was typed.
@@ -31,20 +32,46 @@ class Origin(BaseModel):
     output_sha256: str | None = None
 
 
+class Declared(ReadOptions):
+    """A named input: its file, and how to read it. With no file, the call must give one."""
+
+    file: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_file_name(cls, given: object) -> object:
+        return {"file": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _is_local(self) -> Self:
+        if "://" in self.file:
+            raise ValueError("give a file; a recipe holds no URL")
+        return self
+
+    @property
+    def options(self) -> ReadOptions:
+        return ReadOptions(**self.model_dump(exclude={"file"}))
+
+    def entry(self) -> object:
+        return {"file": self.file, **options} if (options := self.options.settled()) else self.file
+
+
 class _Document(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     recipe: int
     read: ReadOptions = ReadOptions()
     origin: Origin | None = None
+    inputs: dict[TableName, Declared] = {}
     steps: list[dict[str, Any]] = []
 
 
 @dataclass(frozen=True)
 class Recipe:
     steps: tuple[Step, ...] = ()
-    read: ReadOptions = field(default_factory=ReadOptions)  # holds for every input
+    read: ReadOptions = field(default_factory=ReadOptions)  # holds for every main input
     origin: Origin | None = None
+    inputs: Mapping[str, Declared] = field(default_factory=dict)
 
     def made_from(self, source: Source) -> bool:
         return self.origin is not None and self.origin.input_sha256 == source.sha256
@@ -61,6 +88,8 @@ class Recipe:
         head: dict[str, object] = {"recipe": VERSION, "read": self.read.settled()}
         if self.origin:
             head["origin"] = self.origin.model_dump(exclude_none=True)
+        if self.inputs:
+            head["inputs"] = {name: each.entry() for name, each in self.inputs.items()}
         parts = ["# Replay with: pumice apply recipe.yaml INPUT -o OUTPUT\n", _dump(head, flow=False)]
         parts.append("steps:\n" if self.steps else "steps: []\n")
         for number, step in enumerate(self.steps, 1):
@@ -88,7 +117,7 @@ class Recipe:
         except ValidationError as error:
             raise InputError(f"{name} has a fault in {first_problem(error)}.") from error
         steps = (step_from(entry, f"{name}, step {number}") for number, entry in enumerate(document.steps, 1))
-        return cls(tuple(steps), document.read, document.origin)
+        return cls(tuple(steps), document.read, document.origin, document.inputs)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

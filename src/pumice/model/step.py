@@ -1,17 +1,27 @@
 """Step: one declarative change, as plain data, and the registry that finds a step by its name."""
 
+import re
 from abc import abstractmethod
-from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from pumice.model.errors import InputError
 from pumice.model.table import Table
 
 if TYPE_CHECKING:
     from pumice.engines.local import LocalEngine
 
 STEPS: dict[str, type["Step"]] = {}
+MAIN = "input"  # the table that a step works on, unless it names another
+TABLE_NAME = r"[^\W\d]\w*"  # a plain word, so that SQL can use it and no one takes it for a file
+TableName = Annotated[str, Field(pattern=f"^{TABLE_NAME}$")]
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(TABLE_NAME, name):
+        raise InputError(f"{name!r} cannot name a table. Use a word of letters, digits and underscores.")
+    return name
 
 
 class Step(BaseModel):
@@ -21,6 +31,10 @@ class Step(BaseModel):
     name: ClassVar[str]
     positional: ClassVar[tuple[str, ...]] = ()  # the fields that a line of words may give without their names
     takes_rest: ClassVar[str] = ""  # the field that the end of such a line goes to, as it is
+    reads_files: ClassVar[bool] = True  # whether one of its `others` may be a file
+
+    table: TableName | None = None  # the one that it works on
+    result: TableName | None = None  # a name for what it makes; without one, that takes the table's place
 
     @classmethod
     def __pydantic_init_subclass__(cls, **_: object) -> None:
@@ -38,8 +52,18 @@ class Step(BaseModel):
         return ()
 
     @property
-    def files(self) -> tuple[Path, ...]:
-        """The other files that it reads."""
+    def subject(self) -> str:
+        """The name of the table that `apply` gets."""
+        return self.table or MAIN
+
+    @property
+    def target(self) -> str:
+        """The name of the table that `apply` gives."""
+        return self.result or self.table or MAIN
+
+    @property
+    def others(self) -> tuple[str, ...]:
+        """The other tables that it reads, each by its name in the recipe or by its file."""
         return ()
 
     @property

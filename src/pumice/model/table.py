@@ -1,8 +1,8 @@
 """Table: lazy columns, a number for each row, and the way back to the source."""
 
 import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -10,6 +10,7 @@ import polars as pl
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
 from pumice.model.phrases import listed
+from pumice.model.source import DatabaseTable
 
 ROW = "__pumice_row__"  # counts from 1, the header not included
 
@@ -32,6 +33,8 @@ class Table:
     layout: Layout
     reshaped: bool = False  # its rows, columns or types are no longer the source's, so that cannot be patched
     problems: tuple[pl.DataFrame, ...] = ()  # ROW, column, value and reason, for what the last step could not handle
+    named: Mapping[str, "Table"] = field(default_factory=dict, repr=False)  # while a step runs, the recipe's tables
+    pairs_of: tuple[pl.LazyFrame, ...] = ()  # for pairs, the `original` of each table whose rows they number
 
     @cached_property
     def types(self) -> dict[str, pl.DataType]:
@@ -43,6 +46,15 @@ class Table:
 
     def with_frame(self, frame: pl.LazyFrame) -> "Table":
         return replace(self, frame=frame)
+
+    def succeeded_by(self, rows: pl.LazyFrame) -> "Table":
+        """A table of new rows, numbered from 1. A database's types for the old columns say nothing about it."""
+        frame = rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})
+        source = replace(self.layout.source, database=DatabaseTable(tables=self.layout.source.database.tables))
+        return replace(self, frame=frame, original=frame, layout=replace(self.layout, source=source), reshaped=True)
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, layout=replace(self.layout, notes=(*self.layout.notes, *notes)))
 
     def collect(self) -> pl.DataFrame:
         return self.frame.drop(ROW).collect()

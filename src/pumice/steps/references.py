@@ -30,7 +30,7 @@ def _place(given: object) -> object:
 
 class _WithTable(Step):
     positional: ClassVar[tuple[str, ...]] = ("file",)
-    file: Annotated[Any, BeforeValidator(_place)]  # or a data frame
+    file: Annotated[Any, BeforeValidator(_place)]  # or a table's name, or a data frame
     sheet: str | None = None
 
     @field_serializer("file")
@@ -38,21 +38,29 @@ class _WithTable(Step):
         return file if isinstance(file, str) else "(give the table's file here)"
 
     @property
-    def files(self) -> tuple[Path, ...]:
-        return tuple(gather_files([Path(self.file).expanduser()]).paths) if isinstance(self.file, str) else ()
+    def others(self) -> tuple[str, ...]:
+        return (self.file,) if isinstance(self.file, str) else ()
 
     @property
     def title(self) -> str:
         return Path(self.file).name if isinstance(self.file, str) else "a data frame"
 
-    def other(self, engine: LocalEngine) -> Table:
-        source = gather_files([Path(self.file).expanduser()]) if isinstance(self.file, str) else frame_source(self.file)
-        return engine.load(open_reader(source, ReadOptions(sheet=self.sheet)))
+    def other(self, table: Table, engine: LocalEngine) -> Table:
+        return other_table(table, self.file, engine, self.sheet)
 
 
-def _noted(table: Table, other: Table, title: str, *more: str) -> Table:
-    notes = (*table.layout.notes, *(f"{title}: {note}" for note in (*other.layout.notes, *more)))
-    return replace(table, layout=replace(table.layout, notes=notes))
+def other_table(table: Table, given: Any, engine: LocalEngine, sheet: str | None = None) -> Table:
+    """The table that a step names: one of the recipe's, or else a file or a data frame."""
+    if isinstance(given, str) and given in table.named:
+        if sheet:
+            raise InputError(f"{given} is a table of the recipe. Give its sheet under inputs.")
+        return replace(named := table.named[given], layout=replace(named.layout, notes=()))  # the recipe tells those
+    source = gather_files([Path(given).expanduser()]) if isinstance(given, str) else frame_source(given)
+    return engine.load(open_reader(source, ReadOptions(sheet=sheet)))
+
+
+def noted(table: Table, other: Table, title: str, *more: str) -> Table:
+    return table.noting(*(f"{title}: {note}" for note in (*other.layout.notes, *more)))
 
 
 class Append(_WithTable):
@@ -66,14 +74,14 @@ class Append(_WithTable):
         return f"Append the rows of {self.title}."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
-        other = self.other(engine)
+        other = self.other(table, engine)
         last = max(table.layout.height, table.frame.select(pl.max(ROW)).collect().item() or 0)
         frame = pl.concat(
             of_one_type([table.frame, other.frame.with_columns(pl.col(ROW) + last)]), how="diagonal_relaxed"
         )
         lone = [name for name in (*table.columns, *other.columns) if name not in table.types or name not in other.types]
         notes = [f"only one of the tables has {listed(lone)}, so the other's rows are empty there."] * bool(lone)
-        return _noted(table.with_frame(frame), other, self.title, *notes)
+        return noted(table.with_frame(frame), other, self.title, *notes)
 
 
 class _Keyed(_WithTable):
@@ -119,7 +127,7 @@ class Join(_Keyed):
         return f"Join {self.title} on {listed(self.on)} ({self.how})."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
-        (right, names), keys = self.right_side(table, other := self.other(engine)), self.keys(table, self.on)
+        (right, names), keys = self.right_side(table, other := self.other(table, engine)), self.keys(table, self.on)
         frame = table.frame.with_columns(**keys).join(
             right, list(keys), self.how, coalesce=True, maintain_order="left_right" if self.how != "anti" else "left"
         )
@@ -127,7 +135,7 @@ class Join(_Keyed):
             own = (pl.coalesce(text_of(table, name), f"{OLD}{at}").alias(name) for at, name in enumerate(self.on))
             frame = frame.with_columns(*own, pl.col(ROW).fill_null(0))
         frame = frame.select(ROW, *map(column, table.columns + names * (self.how != "anti")))
-        return _noted(table.with_frame(frame), other, self.title)
+        return noted(table.with_frame(frame), other, self.title)
 
 
 class Lookup(_Keyed):
@@ -139,7 +147,7 @@ class Lookup(_Keyed):
         return f"Look up {listed(self.on)} in {self.title}."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
-        (right, names), keys = self.right_side(table, other := self.other(engine)), self.keys(table, self.on)
+        (right, names), keys = self.right_side(table, other := self.other(table, engine)), self.keys(table, self.on)
         entries = engine.gather(right.drop_nulls(keys))
         if entries.select(keys.keys()).is_duplicated().any():
             entries = entries.unique(maintain_order=True)
@@ -157,4 +165,4 @@ class Lookup(_Keyed):
             column=pl.lit(self.on[0]), reason=pl.lit(f"is not in {self.title}")
         )
         found = table.with_frame(frame.select(ROW, *map(column, table.columns + names)))
-        return replace(_noted(found, other, self.title), problems=(problems,))
+        return replace(noted(found, other, self.title), problems=(problems,))

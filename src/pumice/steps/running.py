@@ -1,9 +1,9 @@
 """Running steps in order, with an account of what each did."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -12,9 +12,10 @@ from pumice.engines.local import LocalEngine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted
 from pumice.model.progress import tracked
-from pumice.model.step import Step
+from pumice.model.step import MAIN, Step
 from pumice.model.table import ROW, Table, require_columns
 from pumice.steps.column_step import ColumnStep, comma_list
+from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections, exception_rows
 
 PROBLEMS = pl.Schema({"row": pl.Int64(), "column": pl.String(), "value": pl.String(), "reason": pl.String()})
 
@@ -26,6 +27,8 @@ class Effect:
     rows: int  # more than before
     is_reshaping: bool
     problems: pl.DataFrame  # the values that it left as they were
+    held: pl.DataFrame = field(default_factory=NO_EXCEPTIONS.clone)  # their rows, if those went no further
+    new_rows: int | None = None  # of a result whose rows are not the table's own
 
     @property
     def is_idle(self) -> bool:
@@ -33,27 +36,71 @@ class Effect:
 
     @property
     def summary(self) -> str:
+        if self.new_rows is not None:
+            return counted(self.new_rows, "row")
         rows = f"{counted(abs(self.rows), 'row')} {'more' if self.rows > 0 else 'fewer'}"
         return rows if self.rows else counted(self.changed, "cell") if self.changed or self.is_idle else ""
 
+    @property
+    def sentence(self) -> str:
+        step = self.step
+        return f"{step.result} = " * bool(step.result) + f"{step.table}: " * bool(step.table) + step.describe()
+
     def to_dict(self) -> dict[str, Any]:
-        return {"step": self.step.describe(), "changed": self.changed, "rows": self.rows, "left": self.problems.height}
+        return {"step": self.sentence, "changed": self.changed, "rows": self.rows, "left": self.problems.height}
 
 
 def run_steps(engine: LocalEngine, table: Table, steps: Sequence[Step]) -> tuple[Table, list[Effect]]:
+    """Steps on one table."""
+    effects = run_recipe(engine, tables := {MAIN: table}, steps, Corrections())
+    return tables[MAIN], effects
+
+
+def run_recipe(
+    engine: LocalEngine, tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool = False
+) -> list[Effect]:
+    """Each step's result goes into `tables`. If it `holds`, the rows that a step cannot handle go no further."""
     effects: list[Effect] = []
-    in_place = takewhile(lambda step: isinstance(step, ColumnStep) and step.writes == step.reads[:1], steps)
-    needed = (name for step in in_place for each in _for_each_column(step, table) for name in each.reads)
-    require_columns(needed, table.columns, "A step")  # all at once, as far as the columns are known
+    if main := tables.get(MAIN):  # all at once, as far as the columns are known
+        in_place = takewhile(_is_in_place, steps)
+        needed = (name for step in in_place for each in _for_each_column(step, main) for name in each.reads)
+        require_columns(needed, main.columns, "A step")
     for number, given in enumerate(tracked(steps, "Applying", engine.progress), 1):
-        for step in _for_each_column(given, table):
-            require_columns(step.reads, table.columns, f"Step {number} ({step.name})")
+        for step in _for_each_column(given, tables[given.subject]):
+            require_columns(step.reads, tables[step.subject].columns, f"Step {number} ({step.name})")
             try:
-                table, effect = _run(engine, table, step.settled(table, engine))
+                tables[step.subject] = corrections.applied(len(effects) + 1, tables[step.subject], engine)
+                before = replace(tables[step.subject], named=dict(tables))
+                after, effect = _run(engine, before, step.settled(before, engine))
+                if holds and effect.problems.height:
+                    after, effect = _holding_back(engine, before, effect, len(effects) + 1)
             except InputError as error:
                 raise InputError(f"Step {number} ({step.name}): {error}") from error
+            tables[step.target] = replace(after, named={})
             effects.append(effect)
-    return table, effects
+        tables.setdefault(given.target, tables[given.subject])  # * may stand for no column
+    return effects
+
+
+def _is_in_place(step: Step) -> bool:
+    return isinstance(step, ColumnStep) and step.writes == step.reads[:1] and not step.table and not step.result
+
+
+def _holding_back(engine: LocalEngine, before: Table, first: Effect, number: int) -> tuple[Table, Effect]:
+    """Run a step again, without the rows that it could not handle."""
+    frame, key, problems = before.frame, pl.col(ROW), first.problems
+    if frame.select(key.n_unique() < pl.len()).collect().item():  # rows made from one share its number
+        key = pl.int_range(1, pl.len() + 1)
+        problems = _run(engine, before.with_frame(frame.with_columns(key.alias(ROW))), first.step)[1].problems
+    keys = engine.gather(frame.select(row=key))
+    reasons = keys.join(problems.unique("row", keep="first"), "row", maintain_order="left")
+    is_held = key.is_in(reasons["row"].implode())
+    held = exception_rows(number, engine.gather(frame.filter(is_held)), reasons)
+    rest = replace(before, frame=frame.filter(~is_held), height=before.height - held.height, reshaped=True)
+    after, effect = _run(engine, rest, first.step)
+    return after, replace(
+        effect, rows=after.height - before.height, is_reshaping=True, problems=first.problems, held=held
+    )
 
 
 def _for_each_column(step: Step, table: Table) -> Iterator[Step]:
@@ -62,8 +109,9 @@ def _for_each_column(step: Step, table: Table) -> Iterator[Step]:
         yield step
         return
     texts = [name for name, dtype in table.types.items() if dtype == pl.String]
-    for name in texts if step.column == "*" else comma_list(step.column):  # type: ignore[attr-defined]
-        yield step.model_copy(update={"column": name})
+    for at, name in enumerate(texts if step.column == "*" else cast(list[str], comma_list(step.column))):
+        onward = {"table": step.result, "result": None} if at and step.result else {}
+        yield step.model_copy(update={"column": name, **onward})
 
 
 def _run(engine: LocalEngine, before: Table, step: Step) -> tuple[Table, Effect]:
@@ -78,6 +126,5 @@ def _run(engine: LocalEngine, before: Table, step: Step) -> tuple[Table, Effect]
     after = replace(made, frame=frame, height=height, reshaped=before.reshaped or is_reshaping, problems=())
     changed = 0 if step.moves_rows else count_changes(before, after, step.writes)
     problems = (each.rename({ROW: "row"}).select(PROBLEMS.names()).cast(PROBLEMS) for each in made.problems)
-    return after, Effect(
-        step, changed, height - before.height, is_reshaping, pl.concat([PROBLEMS.to_frame(), *problems])
-    )
+    left, new_rows = pl.concat([PROBLEMS.to_frame(), *problems]), None if made.original is before.original else height
+    return after, Effect(step, changed, height - before.height, is_reshaping, left, new_rows=new_rows)

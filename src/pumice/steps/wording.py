@@ -1,4 +1,7 @@
-"""A step as one line of words: its name, values in the order of `positional`, and `field=value` for the rest."""
+"""A step as one line of words: its name, values in the order of `positional`, and `field=value` for the rest.
+
+Before it, `result =` names what it makes, and `table:` what it works on.
+"""
 
 import re
 import shlex
@@ -9,10 +12,11 @@ import yaml
 
 from pumice.model.errors import InputError
 from pumice.model.recipe import step_from
-from pumice.model.step import STEPS, Step
+from pumice.model.step import STEPS, TABLE_NAME, Step
 from pumice.steps.column_step import comma_list
 
 _REPEATED = "pattern", "example"
+_LINE = rf"(?s)\s*(?:(?P<result>{TABLE_NAME})\s*=\s*)?(?:(?P<table>{TABLE_NAME})\s*:\s*)?(?P<step>\S*)(?P<rest>.*)"
 
 
 def step_of(given: Step | str | Mapping[str, Any], place: str) -> Step:
@@ -33,10 +37,11 @@ def step_of(given: Step | str | Mapping[str, Any], place: str) -> Step:
             raise InputError(
                 f"{place} starts with {{ and is not valid YAML: {getattr(error, 'problem', '')}."
             ) from error
-    name, rest = re.match(r"\s*(\S*)(.*)", given, re.DOTALL).groups()  # type: ignore[union-attr]
-    if (name := name.replace("-", "_")) not in STEPS:
+    line = re.match(_LINE, given).groupdict()  # type: ignore[union-attr]
+    if (name := line["step"].replace("-", "_")) not in STEPS:
         return step_from({"step": name}, place)
-    return step_from({"step": name, **_fields(STEPS[name], rest, place)}, place)
+    tables = {key: line[key] for key in ("table", "result") if line[key]}
+    return step_from({"step": name, **tables, **_fields(STEPS[name], line["rest"], place)}, place)
 
 
 def _fields(kind: type[Step], text: str, place: str) -> dict[str, Any]:

@@ -10,14 +10,19 @@ import typer
 import pumice
 from pumice.cli.options import (
     Append,
+    Corrected,
+    Exceptions,
     Force,
     Inputs,
     Json,
+    NamedInputs,
     NoValues,
     Output,
     Problems,
     Replace,
     ToTable,
+    Written,
+    by_name,
     with_reading_options,
 )
 from pumice.cli.running import job
@@ -135,10 +140,17 @@ def profile(
 def apply(
     context: typer.Context,
     recipe: Annotated[Path, typer.Argument(metavar="RECIPE", readable=False, help="A recipe.yaml, or a run folder.")],
-    source: Inputs,
+    source: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="INPUT...", help="As for clean. Not needed if the recipe declares its inputs."),
+    ] = None,
     output: Output = None,
     skip: Annotated[list[int] | None, typer.Option(metavar="N", help="Leave out step N, and so undo it.")] = None,
     problems: Problems = None,
+    exceptions: Exceptions = None,
+    corrected: Corrected = None,
+    inputs: NamedInputs = None,
+    write: Written = None,
     to_table: ToTable = None,
     append: Append = False,
     replace: Replace = False,
@@ -150,17 +162,22 @@ def apply(
     Examples:
       pumice apply may-clean/recipe.yaml june.csv -o june-clean.csv
       pumice apply steps.yaml may.csv --skip 2 -o may-tidy.csv
+      pumice apply orders.yaml --input orders=june.csv -o totals.csv --exceptions fix.csv
     """
     with job(context) as call:
-        if not output and not to_table:
+        if not output and not to_table and not write:
             raise pumice.InputError("Give -o FILE, or -o - for standard output.")
         call(
             pumice.apply,
             recipe,
-            source,
+            source or None,
             output,
             skip=skip or (),
             problems=problems,
+            inputs=by_name(inputs, "--input"),
+            write=by_name(write, "--write"),
+            exceptions=exceptions,
+            corrected=corrected or (),
             to_table=to_table,
             append=append,
             replace=replace,

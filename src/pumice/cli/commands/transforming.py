@@ -7,13 +7,18 @@ import typer
 import pumice
 from pumice.cli.options import (
     Append,
+    Corrected,
+    Exceptions,
     Inputs,
     Json,
+    NamedInputs,
     Output,
     Problems,
     Replace,
     SavedRecipe,
     ToTable,
+    Written,
+    by_name,
     with_reading_options,
 )
 from pumice.cli.running import job
@@ -32,6 +37,10 @@ def transform(
     output: Output = None,
     recipe: SavedRecipe = None,
     problems: Problems = None,
+    exceptions: Exceptions = None,
+    corrected: Corrected = None,
+    inputs: NamedInputs = None,
+    write: Written = None,
     to_table: ToTable = None,
     append: Append = False,
     replace: Replace = False,
@@ -50,16 +59,32 @@ def transform(
               dates COL FORMAT        numbers COL FORMAT      units COL UNIT    phones COL COUNTRY
               emails COL    urls COL    ips COL    fix_encoding COL    call COL FUNCTION
     Tables:   append FILE             join FILE on=COLS       lookup FILE on=COLS
+              view SELECT ...         map COL pattern=REGEX into=NEW
+    Matching: match COLS distance=N   cluster PAIRS           merge_rows COLS   cluster_values COL METHOD
+    Names:    RESULT = STEP           TABLE: STEP
 
     \b
     Examples:
       pumice transform people.csv 'split name , into=last,first' 'phones phone US' -o tidy.csv
       pumice transform sales.csv 'dates sold order=dmy' 'select total > 100' 'sort -total' -o large.xlsx
       pumice transform places.csv "split place into=city,state example='Salem OR|Salem|OR'" --recipe places.yaml
+      pumice transform people.csv 'pairs = match name distance=2' 'cluster pairs' 'merge_rows cluster' -o one.csv
     """
     with job(context) as call:
         options = {"to_table": to_table, "append": append, "replace": replace}
-        call(pumice.transform, source, steps, output, recipe=recipe, problems=problems, **options)
+        call(
+            pumice.transform,
+            source,
+            steps,
+            output,
+            recipe=recipe,
+            problems=problems,
+            inputs=by_name(inputs, "--input"),
+            write=by_name(write, "--write"),
+            exceptions=exceptions,
+            corrected=corrected or (),
+            **options,
+        )
 
 
 @app.command()

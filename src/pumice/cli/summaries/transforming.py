@@ -17,15 +17,20 @@ _MOST_STEPS, _PROBLEMS, _ROWS, _COLUMNS = 20, 5, 10, 8
 
 def _applied(result: "Applied") -> None:
     if steps := list(enumerate(result.effects[:_MOST_STEPS], 1)):
-        table(["step", "changed", ""], ((at, each.summary, each.step.describe()) for at, each in steps), numeric=(0, 1))
+        table(["step", "changed", ""], ((at, each.summary, each.sentence) for at, each in steps), numeric=(0, 1))
     if left := result.problems.height:
-        say(
-            f"{counted(left, 'value')} could not be handled, and stayed as {'they were' if left > 1 else 'it was'}:",
-            style="bold",
+        held, file = result.exceptions.height, result.outputs.exceptions
+        fate = (
+            f"so {counted(held, 'row')} went to {file}"
+            if file
+            else f"and stayed as {'they were' if left > 1 else 'it was'}"
         )
+        say(f"{counted(left, 'value')} could not be handled, {fate}:", style="bold")
         examples = result.problems.unique(["step", "reason"], keep="first", maintain_order=True).head(_PROBLEMS)
         say(*(f"  row {row:,}, {name}: {short(value)} {reason}" for _, row, name, value, reason in examples.rows()))
-        if left > examples.height and not result.outputs.problems:
+        if file:
+            say(f"  Correct them there, and run this again with --corrected {file}.")
+        elif left > examples.height and not result.outputs.problems:
             say("  For them all, add --problems FILE.csv.")
     say(f"{counted(len(result.effects), 'step')} gave {counted(result.table.height, 'row')}.")
     _ending(result, result.table.columns)
@@ -42,7 +47,7 @@ def _filled(result: "Filled") -> None:
 
 
 def _ending(result: "Applied", names: list[str]) -> None:
-    if not result.destination:
+    if not result.destination and not result.outputs.named:
         shown = {name: result.table.types[name] for name in names[:_COLUMNS]}
         rows = text_view(result.table.frame.head(_ROWS), shown).drop(ROW).collect().rows()
         table(list(shown), ([short(cell)[1:-1] if cell else "" for cell in row] for row in rows))
@@ -50,7 +55,7 @@ def _ending(result: "Applied", names: list[str]) -> None:
             *[f"  and {counted(len(names) - _COLUMNS, 'more column')}"] * (len(names) > _COLUMNS),
             "To save the table, add -o FILE.",
         )
-    if written := [str(each) for each in (result.destination, result.outputs.recipe, result.outputs.problems) if each]:
+    if written := list(map(str, result.outputs.all)):
         say(f"Wrote {', '.join(written)}.")
 
 
