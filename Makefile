@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming slimming
+BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

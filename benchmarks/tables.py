@@ -46,6 +46,35 @@ def _slip(value, rng):
     )
 
 
+def customers(rows):
+    """A fifth of the rows copy another, with slips and gaps. `person` tells which."""
+    rng, slips, count = np.random.default_rng(13), random.Random(13), rows * 4 // 5
+
+    def skewed(size):
+        return _words(size, rng).gather((rng.zipf(1.15, count) - 1) % size)
+
+    given, family = skewed(1500), skewed(30_000)
+    table = pl.DataFrame(
+        {
+            "given": given,
+            "family": family,
+            "born": pl.Series(np.datetime64("1945-01-01") + rng.integers(0, 22_000, count)).dt.to_string("%d/%m/%Y"),
+            "street": pl.Series(rng.integers(1, 150, count)).cast(pl.String) + " " + skewed(8000) + " Street",
+            "town": skewed(600),
+            "email": given.str.head(1)
+            + family
+            + pl.Series(rng.integers(1, 9999, count)).cast(pl.String)
+            + "@example.org",
+        }
+    ).with_row_index("person")
+
+    def harmed(value):
+        return None if (roll := slips.random()) < 0.12 else _slip(value, slips) if roll < 0.3 else value
+
+    copies = [(person, *map(harmed, cells)) for person, *cells in table[rng.integers(0, count, rows - count)].rows()]
+    return pl.concat([table, pl.DataFrame(copies, table.schema, orient="row")])[rng.permutation(rows)]
+
+
 def damaged(table, share=0.01):
     """The table with a slip in `share` of the cells of each column of words."""
     rng = random.Random(12)

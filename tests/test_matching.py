@@ -11,7 +11,7 @@ from rapidfuzz.distance import OSA
 import pumice
 from pumice import InputError
 from pumice.matching.records import kernels
-from pumice.matching.records.vectors import Vectors, words_of
+from pumice.matching.records.vectors import Vectors, bytes_of, words_of
 
 
 def word(rng):
@@ -134,3 +134,124 @@ def test_one_link_makes_no_chain():
     left, right, chances = (np.array(each, kind) for each, kind in zip(zip(*pairs, strict=True), "iif", strict=True))
     a, b, c, d = kernels.average_linkage(4, left, right, chances, 0.4)
     assert a == b != c == d
+
+
+def with_twins(count=300, twins=100):
+    rng, rows = random.Random(6), people(count)
+    return rows + [damaged(rows[at], rng) for at in range(twins)], [*range(1, count + 1), *range(1, twins + 1)]
+
+
+def test_a_household_is_not_one_person():
+    rng = random.Random(7)
+    homes = [[word(rng), f"{rng.randrange(99)} {word(rng)} Road", str(rng.randrange(10**4, 10**5))] for _ in range(200)]
+    rows = [[word(rng), str(rng.randrange(10**8, 10**9)), *home] for home in homes for _ in range(3)]
+    rows += [damaged(row, rng) for row in rows[::10]]
+    clusters = pumice.dedupe(frame(rows, ["first", "phone", "last", "street", "zip"])).clusters.to_list()
+    assert sum(a != b for a, b in zip(clusters, [*range(1, 601), *range(1, 601, 10)], strict=True)) <= 3
+
+
+def test_columns_that_differ_in_every_copy_do_not_hide_duplicates():
+    rng, (rows, truth) = random.Random(8), with_twins()
+    rows = [[*row, f"{rng.getrandbits(128):032x}", f"{rng.random() * 900:.2f}"] for row in rows]
+    assert pumice.dedupe(frame(rows, [*"abcd", "token", "balance"])).clusters.to_list() == truth
+
+
+def test_swapped_fields_and_kinds():
+    rows, _ = with_twins()
+    rows += [[row[1], row[0], row[2], "+1 " + row[3]] for row in rows[200:210]]
+    result = pumice.dedupe(frame(rows))
+    assert result.explain(201, 401)["level"].head(4).to_list() == ["very close", "very close", "equal", "equal"]
+    assert pumice.dedupe(frame(rows), compare={"first": "exact"}).explain(201, 401)["level"][0] == "different"
+    with pytest.raises(InputError, match="no comparison 'fuzzy'"):
+        pumice.dedupe(frame(rows), compare={"first": "fuzzy"})
+
+
+def test_each_table_has_its_own_date_format():
+    rows, days = people(40), [(1950 + at, at % 12 + 1, at % 28 + 1) for at in range(40)]
+    left, right = (
+        frame([[*row, form.format(*day)] for row, day in zip(rows, days, strict=True)], [*"abcd", "born"])
+        for form in ("{}-{:02}-{:02}", "{1}/{2}/{0}")
+    )
+    assert pumice.link(left, right).explain(3, 3).filter(column="born")["level"].item() == "equal"
+
+
+def test_one_column_of_titles():
+    titles = ["The Art of Baking, Volume 1", "The Art of Baking, Volume 2", "Art of baking (volume 1)", "Night Trains"]
+    assert pumice.dedupe(pl.DataFrame({"title": [*titles, "Nigth Trains"]})).clusters.to_list() == [1, 2, 1, 3, 3]
+
+
+def test_equal_rows_are_copies_unless_chance_explains_them():
+    rows = people(200)
+    assert pumice.dedupe(frame(rows + rows[:1] * 5000)).sizes.max() == 5001
+    rng = random.Random(9)
+    survey = frame([[rng.choice(["yes", "no", "maybe"]) for _ in range(4)] for _ in range(500)], "abcd")
+    assert pumice.dedupe(survey).to_dict()["duplicates"] == 0
+
+
+def test_blocks_are_never_crossed():
+    rows, _ = with_twins()
+    table = frame(rows).with_columns(shop=pl.Series(["a"] * 350 + ["b"] * 50))
+    assert pumice.dedupe(table, block="shop", columns="first,last,town,phone").to_dict()["duplicates"] == 50
+
+
+def test_a_saved_model_keeps_the_ids(tmp_path):
+    (rows, _), rng, model = with_twins(), random.Random(10), tmp_path / "people.model"
+    pumice.dedupe(frame(rows), save_model=model)
+    new = people(2, seed=11)
+    later = frame([new[0], damaged(rows[250], rng), rows[7], new[1], damaged(new[0], rng)])
+    assert pumice.dedupe(later, model=model, save_model=model).clusters.to_list() == [301, 251, 8, 302, 301]
+    assert pumice.dedupe(frame(new[1:]), model=model, merge=True).data.row(0) == (*new[1], 302, "1")
+    model.write_bytes(model.read_bytes()[:-9])
+    with pytest.raises(InputError, match="not a model"):
+        pumice.dedupe(later, model=model)
+
+
+def test_replies_bind_and_are_saved(tmp_path):
+    (rows, _), asked, file = with_twins(), [], tmp_path / "answers.csv"
+
+    def prompt(one, other, why):
+        asked.append((one, other))
+        return "quit" if len(asked) == 8 else "skip" if len(asked) == 2 else "no"
+
+    clusters = pumice.dedupe(frame(rows), ask=20, prompt=prompt, answers=file).clusters
+    answered = [asked[0], *asked[2:7]]
+    assert len(set(asked)) == 8 and pl.read_csv(file).select("left_row", "right_row").rows() == answered
+    assert all(clusters[a - 1] != clusters[b - 1] for a, b in answered)
+    with pytest.raises(InputError, match="made for other data"):
+        pumice.dedupe(frame(rows[::-1]), answers=file)
+
+
+@pytest.mark.parametrize("count", [8, 200])
+def test_answers_bind_links(count, save):
+    rows = people(count)
+    answers = save("left_row,right_row,match\n1,1,no\n2,3,yes\n", "answers.csv")
+    links = pumice.link(frame(rows), frame(rows), answers=answers).data.select("left_row", "right_row").rows()
+    assert (1, 1) not in links and (2, 3) in links and (5, 5) in links
+
+
+def test_reports_keep_text_as_text(tmp_path):
+    names = ["<script>Ann</script> Lee", "<script>Ann</script> Leigh", "Bo Ray", "Cy Orr"]
+    table = pl.DataFrame({"<b>": names})
+    pumice.dedupe(table, threshold=0.001, report=tmp_path / "a.html")
+    pumice.link(table, table, report=tmp_path / "b.html")
+    first, second = ((tmp_path / name).read_text() for name in ("a.html", "b.html"))
+    assert "&lt;script&gt;Ann" in first and "<script" not in first + second and "Scores" in second
+
+
+def test_clean_merges_as_a_step_that_can_be_undone(save, tmp_path):
+    rows, _ = with_twins(60, 10)
+    source = save([["first", "last", "town", "phone"], *rows])
+    result = pumice.clean(source, run := tmp_path / "run", dedupe=True)
+    assert result.findings.frame.filter(kind="duplicate", status="applied")["row"].to_list() == [*range(61, 71)]
+    assert pumice.apply(run, source).data.equals(result.data) and result.data.height == 60
+    assert pumice.apply(run, source, skip=[len(result.recipe.steps)]).data.height == 70
+
+
+def test_words_are_found_as_by_brute_force():
+    rng = random.Random(12)
+    texts = [["".join(rng.choices("a1", k=rng.randint(1, 3))) for _ in range(rng.randint(1, 5))] for _ in range(40)]
+    left, right = (each.ravel().astype(np.int32) for each in np.indices((40, 40)))
+    data = bytes_of(pl.Series([" ".join(words) + " " for words in texts]))
+    for a, b, found in zip(left, right, kernels.words_found(left, right, *data, *data).tolist(), strict=True):
+        runs = {"".join(texts[b][start:end]) for start in range(5) for end in range(6)}
+        assert found == [sum(w not in runs for w in texts[a]), max((len(w) for w in texts[a] if w in runs), default=0)]

@@ -146,6 +146,10 @@ def test_a_name_with_brackets_is_no_pattern(save, tmp_path):
 def test_a_line_of_separators_between_rows_is_a_row_wherever_a_block_ends(block, save, monkeypatch, tmp_path):
     monkeypatch.setattr(text, "BLOCK", block)
     source = save(PLAIN + "D4,saw,1\n,,\n,,\nE5,axe,3\n\n,,\n" * 20 + "F6,hoe,2\n,,\n")
-    assert read(source)[0] == [*ROWS, *[["D4", "saw", "1"], *[[""] * 3] * 2, ["E5", "axe", "3"]] * 20, ["F6", "hoe", "2"]]
+    assert read(source)[0] == [
+        *ROWS,
+        *[["D4", "saw", "1"], *[[""] * 3] * 2, ["E5", "axe", "3"]] * 20,
+        ["F6", "hoe", "2"],
+    ]
     pumice.transform(source, "replace name hoe=fork", tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text() == source.read_text().replace("hoe", "fork")

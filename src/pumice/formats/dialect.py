@@ -73,7 +73,7 @@ class Dialect:
         return rf"(?:{self._quoted}|[^{self._separator}\r\n]*)"
 
     def chunks(self, blocks: Iterable[str | bytes]) -> Iterator[Chunk]:
-        """Cut text at the ends of records, but never beside a line of only separators: its neighbours tell what it is."""
+        """Cut text at the ends of records, but not beside a line of only separators, whose neighbours matter."""
         held = None
         for chunk in self._cut(blocks):
             if held and (self._is_bare(held.text[-_EDGE:], -1) or self._is_bare(chunk.text[:_EDGE], 0)):

@@ -15,7 +15,7 @@ from pumice.formats.catalog import check_written, is_own_format
 from pumice.jobs.exception_files import check_exceptions_file, read_corrections
 from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
 from pumice.jobs.named_tables import NamedInputs
-from pumice.jobs.outputs import Destination
+from pumice.jobs.outputs import Destination, check_files
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
@@ -25,7 +25,7 @@ from pumice.model.table import Table
 from pumice.steps import Recipe, Slim
 from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections
 from pumice.steps.running import PROBLEMS, Effect, run_recipe
-from pumice.store.run_folder import RECIPE, check_output_file
+from pumice.store.run_folder import RECIPE
 
 if TYPE_CHECKING:
     from pumice.jobs.slim import Slimmed
@@ -118,15 +118,11 @@ class Outputs:
         ]
 
     def check(self, *inputs: Path | None) -> None:
-        paths = [each.path for each in self.all if each.path]
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise InputError("Two outputs have the same name. Give each a file of its own.")
         for each in filter(None, (self.problems, *self.named.values())):
             check_written(each.name)
         if self.exceptions:
             check_exceptions_file(self.exceptions)
-        for path in paths:
-            check_output_file(path, *inputs)
+        check_files(self.all, *inputs)
 
 
 def replay(

@@ -31,7 +31,7 @@ from pumice.repair.scene import Scene, TidyView
 from pumice.repair.weighing import Accept, Policy
 from pumice.report.page import Run, notebook_frame, render_page
 from pumice.rules.discovery.dependencies import Dependency, discover_dependencies
-from pumice.steps import Slim
+from pumice.steps import Dedupe, Slim
 from pumice.steps.running import run_steps
 from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
@@ -48,6 +48,7 @@ def clean(
     key: str | Sequence[str] = (),
     log: bool | None = None,
     slim: bool = False,
+    dedupe: bool = False,
     values: bool = True,
     force: bool = False,
     highlight: bool = False,
@@ -74,8 +75,8 @@ def clean(
     table = load(engine, source, options)
     protect, key = named_columns(protect, table, "--protect"), named_columns(key or source.database.key, table, "--key")
     given = rule_file.rules(table.columns)
-    if highlight and slim:
-        raise InputError("--slim writes a new workbook, and --highlight marks the input's. Give one of them.")
+    if highlight and (slim or dedupe):
+        raise InputError("--slim and --dedupe write a new workbook, and --highlight marks the input's. Choose one.")
     if highlight and table.layout.format != "excel":
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
@@ -89,6 +90,10 @@ def clean(
     steps, repaired = repair(engine, table, verdicts)
 
     notes = [*table.layout.notes, *profile.notes]
+    merged = None
+    if dedupe:
+        step, repaired, merged = _without_duplicates(engine, repaired, protect, key)
+        steps = [*steps, step] if merged.height else steps
     if slim:
         repaired, (effect,) = run_steps(engine, repaired, [Slim(protect=[*protect, *key])])
         if gone := [name for name in table.columns if name not in repaired.types]:
@@ -99,12 +104,27 @@ def clean(
     if policy.is_log and log is None and accept == "safe":
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
     recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
-    findings = as_findings(scene, table.layout, verdicts, key)
+    findings = as_findings(scene, table.layout, verdicts, key, merged)
     result = Cleaned(repaired, findings, recipe, profile, dependencies, notes, policy, values, highlight, engine)
     if target:
         target.write(engine, repaired)
         notes.append(f"The cleaned rows are also in table {target.table}.")
     return result if output is None else result.save(output, force=force)
+
+
+def _without_duplicates(
+    engine: LocalEngine, table: Table, protect: Sequence[str], key: Sequence[str]
+) -> tuple[Dedupe, Table, pl.DataFrame]:
+    """The step, the table after it, and each ROW that it merged into a `first`."""
+    step = Dedupe(rules=dict.fromkeys([*protect, *key], "first")).settled(table, engine)
+    kinds = {name: kind for name, kind in step.compare.items() if name not in key}
+    step = step.model_copy(update={"columns": list(kinds) or None, "compare": kinds})
+    rows = engine.gather(table.frame.select(ROW)).with_columns(cluster=(clusters := step.clusters(table, engine)))
+    merged = rows.select(ROW, first=pl.first(ROW).over("cluster")).filter(pl.col(ROW) != pl.col("first"))
+    if merged.height:
+        table = step.merging(table, engine, clusters)
+        table = dataclasses.replace(table, height=table.height - merged.height, reshaped=True)
+    return step, table, merged
 
 
 @dataclass(frozen=True, repr=False)

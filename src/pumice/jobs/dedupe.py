@@ -10,8 +10,8 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, share_of, source_of
-from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, file_at, unused, write_page
-from pumice.jobs.outputs import Destination
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, unused, write_page
+from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
 from pumice.matching.records.deduping import THRESHOLD, Deduper, Duplicates
 from pumice.matching.records.kernels import Ints

@@ -13,7 +13,7 @@ from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
 from pumice.model.table import ROW, column
 from pumice.steps.exceptions import COLUMN, ID, STEP, Corrections, edited
-from pumice.store.for_people import _inert
+from pumice.store.for_people import inert
 from pumice.values.cells import text_view
 
 _DEFUSED = ".csv", ".tsv"
@@ -61,4 +61,4 @@ def _lines(path: Path) -> pl.DataFrame:
 
 def _as_it_was(text: pl.Expr) -> pl.Expr:
     bare = text.str.strip_prefix("'")
-    return pl.when(_inert(bare) == text).then(bare).otherwise(text)
+    return pl.when(inert(bare) == text).then(bare).otherwise(text)

@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from pumice.formats.catalog import check_written
-from pumice.jobs.inputs import Location, local_path
-from pumice.jobs.outputs import Destination
+from pumice.jobs.outputs import Destination, check_files
 from pumice.matching.fellegi_sunter import UNKNOWN, Floats
 from pumice.matching.records.kernels import Ints
 from pumice.matching.records.scoring import Scorer
@@ -20,21 +19,12 @@ from pumice.model.table import ROW, Table, cells_of
 _EXPLANATION = {**dict.fromkeys(["column", "left", "right", "level"], pl.String()), "bits": pl.Float64()}
 
 
-def file_at(place: Location | None) -> Destination | None:
-    return Destination(path := local_path(place), path.name) if place else None
-
-
 def check_outputs(
     tables: Sequence[Destination | None], others: Sequence[Destination | None], source: Source, *read: Path | None
 ) -> None:
-    """Before the work: each has a format, and none is an input or another output."""
     for each in filter(None, tables):
         check_written(each.name)
-    files = [each for each in (*tables, *others) if each and each.path]
-    if len({each.path and each.path.resolve() for each in files}) < len(files):
-        raise InputError("Two outputs have the same name. Give each a file of its own.")
-    for each in files:
-        each.check(source, *read)
+    check_files([*tables, *others], *source.paths, *read)
 
 
 def write_page(place: Destination, page: str, source: Source) -> None:

@@ -150,6 +150,19 @@ class Destination:
                     write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
 
 
+def file_at(place: Location | None) -> Destination | None:
+    return Destination(path := local_path(place), path.name) if place else None
+
+
+def check_files(outputs: Iterable[Destination | None], *inputs: Path | None) -> None:
+    """Before the work: none is an input, or another output."""
+    paths = [each.path for each in outputs if each and each.path]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("Two outputs have the same name. Give each a file of its own.")
+    for path in paths:
+        check_output_file(path, *inputs)
+
+
 def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:
     return changed_cells(engine, table.original, table, dict.fromkeys(changed))
 

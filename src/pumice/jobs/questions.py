@@ -9,8 +9,8 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Location, load, source_of
-from pumice.jobs.matchable import Records, Scored, file_at
-from pumice.jobs.outputs import Destination
+from pumice.jobs.matchable import Records, Scored
+from pumice.jobs.outputs import Destination, file_at
 from pumice.matching.records.scoring import NO_ANSWERS, Answers
 from pumice.matching.records.vectors import plain_text
 from pumice.model.errors import InputError

@@ -27,7 +27,9 @@ def judge_cells(scene: Scene, table: Table, policy: Policy) -> dict[str, pl.Data
     return verdicts
 
 
-def as_findings(scene: Scene, layout: Layout, verdicts: dict[str, pl.DataFrame], key: Sequence[str]) -> Findings:
+def as_findings(
+    scene: Scene, layout: Layout, verdicts: dict[str, pl.DataFrame], key: Sequence[str], merged: pl.DataFrame | None
+) -> Findings:
     """The findings by row and column, each with its row's key and, of several files, its own."""
     repeats = scene.profile.duplicates
     # Where many rows repeat, they are events that happened twice. The profile still counts them.
@@ -38,6 +40,11 @@ def as_findings(scene: Scene, layout: Layout, verdicts: dict[str, pl.DataFrame],
         confidence=0.7,
         status=pl.lit("flagged"),
     )
+    if merged is not None:
+        reason = sentence("merged into row ", grouped(pl.col("first")), ", which stands for the same thing")
+        duplicates = merged.select(
+            ROW, kind=pl.lit("duplicate"), reason=reason, confidence=0.9, status=pl.lit("applied")
+        )
     cells = (claims.with_columns(column=pl.lit(name)) for name, claims in verdicts.items())
     found = scene.engine.sort(pl.concat([SCHEMA.to_frame(), duplicates, *cells], how="diagonal"), ROW)
     found = found.with_columns(pl.col("confidence", "suggestion_confidence").clip(0, 0.999).round(3), row=ROW)

@@ -6,6 +6,7 @@ from pumice.steps.amounts import Numbers, Units
 from pumice.steps.columns import Add, Copy, Drop, Keep, Merge, Rename, Reorder, TidyHeaders
 from pumice.steps.contacts import Emails, Ips, Phones, Urls
 from pumice.steps.dates import Dates
+from pumice.steps.dedupe import Dedupe
 from pumice.steps.edit import EditCells
 from pumice.steps.folding import Fold, Unfold
 from pumice.steps.learned import Fill
@@ -22,7 +23,8 @@ from pumice.steps.tidy import FixEncoding, Trim
 from pumice.steps.view import View
 
 __all__ = [
-    "Add", "Append", "Call", "Case", "Cluster", "ClusterValues", "Copy", "Dates", "Divide", "Drop", "EditCells",
+    "Add", "Append", "Call", "Case", "Cluster", "ClusterValues", "Copy", "Dates", "Dedupe",
+    "Divide", "Drop", "EditCells",
     "Emails", "Fill", "FillDown", "FixEncoding", "Fold", "Format", "Ips", "Join", "Keep", "Lookup", "Map", "Match",
     "Merge", "MergeRows", "Numbers", "Phones", "Recipe", "Remove", "Rename", "Reorder", "Replace", "ReplaceWhere",
     "Select", "Slim", "Sort", "Split", "Step", "TidyHeaders", "Trim", "Unfold", "Unicode", "Units", "Urls", "View",

@@ -9,12 +9,12 @@ _FORMULA = r"^'*(?:[\s\x00]*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-](?:[0-9][0-9.,]*)?$"
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
+def inert(text: pl.Expr) -> pl.Expr:
     return pl.when(text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)).then("'" + text).otherwise(text)
 
 
 def write_for_people(frame: pl.DataFrame, file: BinaryIO, separator: str = ",", header: bool = True) -> None:
-    names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name"))).to_series()
-    frame = pl.DataFrame(dict(zip(names, frame, strict=True))).with_columns(_inert(pl.col(pl.String)).name.keep())
+    names = pl.DataFrame({"name": frame.columns}).select(inert(pl.col("name"))).to_series()
+    frame = pl.DataFrame(dict(zip(names, frame, strict=True))).with_columns(inert(pl.col(pl.String)).name.keep())
     # Quoting all text keeps a semicolon in a value from starting a cell where that is the local separator.
     frame.write_csv(file, include_header=header, separator=separator, quote_style="non_numeric")

@@ -68,6 +68,7 @@ def clean(
         bool | None, typer.Option("--log/--no-log", help="A log is left as it is by default. Guessed if not given.")
     ] = None,
     slim: Annotated[bool, typer.Option("--slim", help="Also remove redundant columns, as a last step.")] = False,
+    dedupe: Annotated[bool, typer.Option("--dedupe", help="Also merge duplicate rows.")] = False,
     no_values: NoValues = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier run folder.")] = False,
     highlight: Annotated[
@@ -101,6 +102,7 @@ def clean(
             key=key or (),
             log=log,
             slim=slim,
+            dedupe=dedupe,
             values=not no_values,
             force=force,
             highlight=highlight,

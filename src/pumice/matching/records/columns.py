@@ -71,7 +71,7 @@ class Column:
             numbers = self.values.cast(pl.Float64, strict=False).to_numpy()
             with np.errstate(all="ignore"):
                 gaps = abs(numbers[ours] - numbers[theirs]) / np.maximum(abs(numbers[ours]), abs(numbers[theirs]))
-            return np.nan_to_num(1 - 1.2 * np.sqrt(gaps)).astype(np.float32)
+            return np.asarray(np.nan_to_num(1 - 1.2 * np.sqrt(gaps)), np.float32)
         if self.words < 1.5 or not self.is_wordy:
             return self.spelled(ours, theirs)
         return np.asarray(np.maximum(self.spelled(ours, theirs), self._vectors.cosines(ours, theirs)))

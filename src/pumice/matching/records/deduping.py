@@ -12,7 +12,7 @@ from pumice.matching.records.candidates import Pairs, across, distinct_pairs, le
 from pumice.matching.records.columns import Column, find_swaps
 from pumice.matching.records.kernels import Ints, average_linkage
 from pumice.matching.records.kinds import Kind, comparable_text
-from pumice.matching.records.scoring import UNSEEN, Answers, Scorer, chance_of
+from pumice.matching.records.scoring import Answers, Scorer, chance_of
 from pumice.matching.records.training import fitted
 from pumice.matching.records.whole import record_vectors
 from pumice.model.table import cells_of
@@ -22,6 +22,7 @@ from pumice.values.codes import dense_codes, joint_codes
 THRESHOLD = 0.3
 _WORTH_A_LOOK = -3  # bits
 _NO_ROWS = np.zeros(0, np.int32)
+_RARE = 3  # records with a value
 _BINDING = 1e9  # as an answer's chance, it outweighs any other pairs between two clusters
 
 
@@ -96,9 +97,12 @@ class Deduper:
 
     def _says_enough(self) -> np.ndarray:
         """For each record, whether an equal row is a copy. In a survey, or with most cells empty, it is chance."""
-        rarities = (np.append(np.log2((each.counts.sum() + UNSEEN) / each.counts), 0) for each in self.columns)
-        bits = sum(rarity[each.codes] for rarity, each in zip(rarities, self.columns, strict=True))
-        return np.asarray(bits >= np.log2(len(self.rows) + 1))
+        bits, has_rare = np.zeros(len(self.rows)), np.zeros(len(self.rows), np.bool_)
+        for each in self.columns:
+            counts = np.append(each.counts, len(self.rows))[each.codes]
+            bits += np.log2(len(self.rows) / counts)
+            has_rare |= (counts <= _RARE) & (each.codes >= 0)
+        return np.asarray(has_rare | (bits >= np.log2(len(self.places))))
 
     def _numbered(self, named: Ints) -> Ints:
         """Known clusters keep their numbers, and new ones follow them."""

@@ -43,7 +43,7 @@ def is_row_id(name: str, cells: pl.Series) -> bool:
         return True
     numbers = cells.str.extract("([0-9]{1,18})[^0-9]*$").cast(pl.Int64)
     is_dense = not numbers.has_nulls() and numbers.max() - numbers.min() < 10 * len(cells)  # type: ignore[operator]
-    return bool(is_dense) and cells.str.replace_all("[0-9]+", "").n_unique() == 1
+    return bool(is_dense) and cells.str.replace("[0-9]{1,18}([^0-9]*)$", "$1").n_unique() <= 1 + len(cells) // 500
 
 
 def _sample(cells: pl.Series) -> pl.Series:

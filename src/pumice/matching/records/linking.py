@@ -23,6 +23,7 @@ Places = NDArray[np.intp]
 _COSINES = tuple(np.linspace(0.15, 0.85, 8).tolist())
 _WORDS_WEIGHT = 0.7  # the whole record's likeness is a comparison too, and repeats part of each column's
 _FEWEST = 30  # decoys; a smaller table is weighed against random strangers
+_FALSE = 0.05
 _SURE, _OFTEN = 0.9, 0.43  # for second partners: the chance of each, and the odds of a left-over row having one
 
 
@@ -41,6 +42,14 @@ class Links:
 def _best_of(records: Ints, order: Places) -> Places:
     """Of the pairs in `order`, the first of each record."""
     return order[np.unique(records[order], return_index=True)[1]]
+
+
+def _beyond(targets: Places, decoys: Places, scores: Floats) -> Places:
+    """The best targets, as many as keep the share that decoys would explain small."""
+    ranked = targets[np.argsort(-scores[targets], kind="stable")]
+    as_good = len(decoys) - np.searchsorted(np.sort(scores[decoys]), scores[ranked])
+    false = (as_good + 1) / len(decoys) * len(targets) / np.arange(1, len(targets) + 1)
+    return ranked[: np.flatnonzero(false <= _FALSE).max(initial=-1) + 1]
 
 
 class _Pairs:
@@ -127,14 +136,13 @@ class Linker:
             left_over, decoys = _best_of(own, rest[~is_linked[rest]]), _best_of(own, rest[is_linked[rest]])
             if len(left_over) >= _FEWEST <= len(decoys):
                 other, bits = pairs.weighed(left_over, decoys)
-                # A table has things many times only if its left-over records are as like a partner as links are.
                 more = left_over[chance_of(bits[left_over]) > max(threshold, _SURE)]
-                linked, false, level = (
-                    np.median(cosines[each]) if len(each) else 0 for each in (kept[0], decoys, more)
-                )
-                if other.model.share > _OFTEN and level - false > 0.6 * (linked - false) > 0:
-                    chances[more] = chance_of(bits[more])
-                    kept.append(more)
+                # Most of the left-over records are as like a partner as links are, or some are beyond every decoy.
+                linked, false, level = (np.median(cosines[at]) if len(at) else 0 for at in (kept[0], decoys, more))
+                if not (other.model.share > _OFTEN and level - false > 0.6 * (linked - false) > 0):
+                    more = np.intersect1d(more, _beyond(left_over, decoys, bits))
+                chances[more] = chance_of(bits[more])
+                kept.append(more)
         return scorer, chances, chosen, np.concatenate(kept)
 
     def _against_strangers(
