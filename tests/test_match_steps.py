@@ -83,7 +83,7 @@ def test_the_pairs_show_their_rows():
     data = names("Ann ", None, "anne", id=[7, 8, 9])
     result = pumice.transform(data, "match name ignore_case=true take=id")
     assert result.data.rows() == [(1, 3, 1, 0.75, "Ann ", 7, "anne", 9)]
-    assert result.problems.select("row", "reason").rows() == [(2, "is empty, so it matches nothing")]
+    assert result.problems.select("row", "reason").rows() == [(2, "matches nothing")]
 
 
 @pytest.mark.parametrize(

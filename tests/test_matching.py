@@ -2,6 +2,7 @@ import json
 import random
 import string
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -255,3 +256,43 @@ def test_words_are_found_as_by_brute_force():
     for a, b, found in zip(left, right, kernels.words_found(left, right, *data, *data).tolist(), strict=True):
         runs = {"".join(texts[b][start:end]) for start in range(5) for end in range(6)}
         assert found == [sum(w not in runs for w in texts[a]), max((len(w) for w in texts[a] if w in runs), default=0)]
+
+
+def test_tables_with_nothing_in_common_have_no_links():
+    rows = people(600)
+    assert pumice.link(frame(rows[:300]), frame(rows[300:])).data.height == 0
+
+
+def test_a_name_in_parts_meets_a_whole_one():
+    rows = people(100)
+    whole = frame([[f"{first} {last}", town] for first, last, town, _ in rows[:40]], ["name", "town"])
+    result = pumice.link(frame(rows), whole)
+    assert result.data.select("left_row", "right_row").rows() == [(at, at) for at in range(1, 41)]
+    assert "phone" in result.notes[0]
+
+
+def test_the_variants_of_a_product_are_no_duplicates():
+    parts = product(["Alpen", "Borea", "Cirro"], ["Rain Coat", "Sun Hat"], ["Black", "Blue", "Red"], ["S", "M", "XL"])
+    rows = [["-".join(word[:3] for word in each), " ".join(each), each[0], "29.99"] for each in parts]
+    assert pumice.dedupe(frame(rows, ["sku", "name", "brand", "price"])).to_dict()["duplicates"] == 0
+
+
+def test_a_tiny_table_with_a_family_constants_and_placeholders():
+    rows = [
+        ["John", "Smith", "1 Oak St", "n/a"],
+        ["Jane", "Smith", "1 Oak St", "Hull"],
+        ["Bo", "Ray", "9 Elm Rd", "Ely"],
+    ]
+    rows += [["Cy", "Orr", "3 Fir Rd", "unknown"], ["Cy", "Orr", "3 Fir Road", "Rye"], ["Di", "Fox", "7 Ash St", "Ayr"]]
+    table = frame(rows, ["first", "last", "street", "town"]).with_columns(land=pl.lit("UK"), money=pl.lit("GBP"))
+    assert pumice.dedupe(table, merge=True).data.select("rows", "town").rows()[3:] == [("4 5", "Rye"), ("6", "Ayr")]
+
+
+def test_asking_again_keeps_the_users_notes(save, command):
+    source, answers = (
+        save([[*"abcd"], *with_twins()[0]]),
+        save("left_row,right_row,match,note\n1,2,no,\n3,4,?,ask Jo\n", "a.csv"),
+    )
+    command("dedupe", source, "--ask", 2, "--answers", answers)
+    assert pl.read_csv(answers).select("left_row", "note").drop_nulls().rows() == [(3, "ask Jo")]
+    assert "merged 100 rows" in command("clean", source, "--dedupe").stdout

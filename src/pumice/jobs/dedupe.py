@@ -10,7 +10,7 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, share_of, source_of
-from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, unused, write_page
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
 from pumice.matching.records.deduping import THRESHOLD, Deduper, Duplicates
@@ -22,11 +22,11 @@ from pumice.matching.records.training import whole_comparers
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.table import ROW, Table, column, require_columns
+from pumice.model.table import ROW, Table, column, require_columns, unused
 from pumice.report.matches import clusters_page
 from pumice.report.page import notebook_frame
 from pumice.steps.dedupe import merged_rows, text_in_memory
-from pumice.store.match_model import CLUSTER, Settings, read_model, write_model
+from pumice.store.match_model import CLUSTER, Settings, is_model, read_model, write_model
 
 
 def dedupe(
@@ -63,6 +63,8 @@ def dedupe(
     destination, page, kept = Destination.of(output, data, None, False, False), file_at(report), file_at(save_model)
     read = [local_path(each) for each in (not ask and answers, model != save_model and model) if each]
     check_outputs([destination, questions.written], [page, kept], source, *read)
+    if kept and kept.path and kept.path.is_file() and not is_model(kept.path):
+        raise InputError(f"{kept} exists and is no model. Give --save-model another name.")
     table = load(engine, source, options)
     check_rules(rules or {}, table.columns)
     text, notes = text_in_memory(engine, table), list(table.layout.notes)
@@ -164,7 +166,7 @@ class Deduped:
         if self.rules is None:
             return self.engine.gather(self.table.frame).drop(ROW).with_columns(self.clusters)
         members = unused("rows", self.table.types)
-        made = merged_rows(self.engine, self.table, self._numbers, self.rules, members).drop(ROW)
+        made = merged_rows(self.engine, self.table, self._numbers, self.rules, members).collect()
         return made.insert_column(made.width - 1, self.clusters.unique(maintain_order=True))
 
     def explain(self, one: int, other: int) -> pl.DataFrame:

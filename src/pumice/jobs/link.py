@@ -9,10 +9,10 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, share_of, source_of, split_names
-from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, unused, write_page
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
-from pumice.matching.fields import match_fields
+from pumice.matching.records.aligning import aligned
 from pumice.matching.records.columns import Column
 from pumice.matching.records.kinds import Kind, chosen_kinds, comparable_text
 from pumice.matching.records.linking import Linker, Links
@@ -20,13 +20,11 @@ from pumice.matching.records.scoring import Answers
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.table import ROW, Table, cells_of, require_columns
+from pumice.model.table import ROW, Table, cells_of, require_columns, unused
 from pumice.report.matches import links_page
 from pumice.report.page import notebook_frame
 from pumice.steps.dedupe import text_in_memory
 from pumice.values.codes import dense_codes, joint_codes
-
-_ALIGNING_ROWS = 5000
 
 
 def link(
@@ -56,7 +54,8 @@ def link(
     tables = [load(engine, source, options) for source in sources]
     ours, theirs = (text_in_memory(engine, table) for table in tables)
     notes = [f"{each.layout.source.name}: {note}" for each in tables for note in each.layout.notes]
-    pairs = _named(columns, ours, theirs, "--columns") or _aligned(ours, theirs, notes)
+    if not (pairs := _named(columns, ours, theirs, "--columns")):
+        ours, theirs, pairs = aligned(ours, theirs, notes)
     text, keys = (_stacked(each, ours, theirs) for each in (pairs, _named(block, ours, theirs, "--block")))
     if not (pairs and ours.height and theirs.height and (kinds := chosen_kinds(text, list(pairs), compare or {}, []))):
         raise InputError("The tables have nothing to compare. Both need rows; pair their columns with --columns a=b.")
@@ -101,20 +100,6 @@ def _named(given: str | Sequence[str], ours: pl.DataFrame, theirs: pl.DataFrame,
 
 def _stacked(pairs: Mapping[str, str], ours: pl.DataFrame, theirs: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame({a: pl.concat([cells_of(ours, a), cells_of(theirs, b)]) for a, b in pairs.items()})
-
-
-def _aligned(ours: pl.DataFrame, theirs: pl.DataFrame, notes: list[str]) -> dict[str, str]:
-    """Columns of one name go together, and the rest as their names and values suggest."""
-    own, other = (chosen_kinds(each, (), {}, notes) for each in (ours, theirs))
-    pairs = {name: name for name in own if name in other}
-    rest = [
-        pl.DataFrame({n: rows[n].head(_ALIGNING_ROWS) for n in names if n not in pairs})
-        for rows, names in ((ours, own), (theirs, other))
-    ]
-    for each in match_fields(rest[0], rest[1]) if all(part.width for part in rest) else ():
-        if each.log and each.decision != "none" and each.log not in pairs.values():
-            pairs[each.report] = each.log
-    return pairs
 
 
 def _side_by_side(engine: LocalEngine, tables: Sequence[Table], records: Records, found: Links) -> pl.DataFrame:

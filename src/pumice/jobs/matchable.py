@@ -1,6 +1,6 @@
 """What `dedupe` and `link` share: their outputs, and the pairs that they scored as the user sees them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,12 +30,6 @@ def check_outputs(
 def write_page(place: Destination, page: str, source: Source) -> None:
     with place.file(source) as file:
         file.write(page.encode())
-
-
-def unused(name: str, taken: Collection[str]) -> str:
-    while name in taken:
-        name += "_"
-    return name
 
 
 def as_table(rows: pl.DataFrame, like: Table) -> Table:

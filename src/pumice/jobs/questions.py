@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, Self, TypeVar
 
 import numpy as np
@@ -17,7 +18,7 @@ from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
 from pumice.model.source import Source
-from pumice.model.table import Table, cells_of, require_columns
+from pumice.model.table import cells_of, column, require_columns
 from pumice.steps.dedupe import text_in_memory
 from pumice.values.types import FALSE_WORDS, TRUE_WORDS
 
@@ -49,7 +50,7 @@ class Questions:
     def earlier(self, engine: LocalEngine, records: Records) -> Answers:
         if not (self.file and self.file.path) or (self.count and not self.file.path.exists()):
             return NO_ANSWERS
-        return _answers_in(engine, load(engine, source_of(self.file.path, ReadOptions()), ReadOptions()), records)
+        return _answers_in(_read(engine, self.file.path), self.file.name, records)
 
     def settle(
         self, solve: Callable[[Answers], tuple[Found, Scored]], answers: Answers, source: Source, notes: list[str]
@@ -91,16 +92,32 @@ def _write(
         for name in records.text.columns
         for side, rows in zip(_SIDES, ends, strict=True)
     }
-    asked = dict(zip(_ASKED, (*records.numbers(*ends), said), strict=True))
-    file.write_report(iter([pl.DataFrame({**asked, **cells})]), source)
+    asked = dict(zip(_ASKED, (*np.array(records.numbers(*ends), np.int64), said), strict=True))
+    rows = pl.DataFrame({**asked, **cells})
+    if file.path and file.path.exists():  # the user's own columns stay, and so do the open rows that have any
+        old = _read(LocalEngine(), file.path)
+        old = old.select(*map(_number, _ASKED[:2]), *(column(name) for name in old.columns if name not in rows.columns))
+        noted = old.filter(pl.any_horizontal(False, *map(pl.Expr.is_not_null, map(column, old.columns[2:]))))
+        noted = noted.unique(_ASKED[:2], keep="first", maintain_order=True)
+        rows = rows.join(noted, _ASKED[:2], "full", coalesce=True, maintain_order="left_right")
+    file.write_report(iter([rows]), source)
 
 
-def _answers_in(engine: LocalEngine, table: Table, records: Records) -> Answers:
-    place, text = table.layout.source.name, text_in_memory(engine, table)
-    text = text.rename({name: name.strip().lower() for name in text.columns if name.strip().lower() in _ASKED})
-    require_columns(_ASKED, text.columns, f"For {place}, --answers")
+def _number(name: str) -> pl.Expr:
+    number = pl.col(name).str.strip_chars().cast(pl.Float64, strict=False)
+    return pl.when(number == number.floor()).then(number).cast(pl.Int64, strict=False)
+
+
+def _read(engine: LocalEngine, path: Path) -> pl.DataFrame:
+    text = text_in_memory(engine, load(engine, source_of(path, ReadOptions()), ReadOptions()))
+    text = text.rename(lambda name: plain if (plain := "_".join(name.lower().split())) in _ASKED else name)
+    require_columns(_ASKED, text.columns, f"For {path.name}, --answers")
+    return text
+
+
+def _answers_in(text: pl.DataFrame, place: str, records: Records) -> Answers:
     said = text["match"].fill_null("").str.strip_chars().str.to_lowercase()
-    numbers = [text[name].str.strip_chars().str.strip_suffix(".0").cast(pl.Int32, strict=False) for name in _ASKED[:2]]
+    numbers = text.select(map(_number, _ASKED[:2])).get_columns()
     ends = [each - 1 + side.start for each, side in zip(numbers, records.sides, strict=True)]
     is_sound = said.is_in([*_YES, *_NO]) & (ends[0] != ends[1])
     for each, side in zip(numbers, records.sides, strict=True):
@@ -108,7 +125,7 @@ def _answers_in(engine: LocalEngine, table: Table, records: Records) -> Answers:
     for row in (~is_sound.fill_null(False) & ~said.is_in(_OPEN)).arg_true().head(1):
         raise InputError(f"Row {row + 1:,} of {place} needs the numbers of two rows of the data, and yes or no.")
     is_given = ~said.is_in(_OPEN)
-    left, right = (each.filter(is_given).to_numpy() for each in ends)
+    left, right = (each.filter(is_given).cast(pl.Int32).to_numpy() for each in ends)
     _check_same_rows(text.filter(is_given), records, (left, right), place)
     pairs = pl.DataFrame(
         {"a": np.minimum(left, right), "b": np.maximum(left, right), "yes": said.filter(is_given).is_in(_YES)}

@@ -30,6 +30,7 @@ class Step(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True)
     name: ClassVar[str]
     positional: ClassVar[tuple[str, ...]] = ()  # the fields that a line of words may give without their names
+    settings: ClassVar[tuple[str, ...]] = ()  # the fields that such a line may name, where other pairs go to a mapping
     takes_rest: ClassVar[str] = ""  # the field that the end of such a line goes to, as it is
     reads_files: ClassVar[bool] = True  # whether one of its `others` may be a file
 

@@ -1,7 +1,7 @@
 """Table: lazy columns, a number for each row, and the way back to the source."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -58,6 +58,13 @@ class Table:
 
     def collect(self) -> pl.DataFrame:
         return self.frame.drop(ROW).collect()
+
+
+def unused(name: str, taken: Collection[str]) -> str:
+    """A name for a new column."""
+    while name in taken:
+        name += "_"
+    return name
 
 
 def require_columns(wanted: Iterable[str], present: Sequence[str], asker: str) -> None:

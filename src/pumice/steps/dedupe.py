@@ -1,7 +1,8 @@
 """The step that finds duplicate rows and merges them."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from pumice.model.phrases import listed
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of
 from pumice.rules.checking.violations import scales_of
-from pumice.steps.column_step import Name, Names, require_new
+from pumice.steps.column_step import Name, Names, require_new, text_of
 from pumice.values.cells import text_view
 from pumice.values.codes import dense_codes
 
@@ -31,19 +32,30 @@ def text_in_memory(engine: LocalEngine, table: Table) -> pl.DataFrame:
 
 
 def merged_rows(
-    engine: LocalEngine, table: Table, clusters: "Ints", rules: Mapping[str, str], members: str | None
-) -> pl.DataFrame:
+    engine: LocalEngine, table: Table, clusters: np.ndarray, rules: Mapping[str, str], members: str | None
+) -> Table:
     """A row for each cluster, with the ROW of its first. The column `members` lists the rows that it came from."""
-    rows, scales = engine.gather(table.frame), scales_of(engine, table)
+    rows, scales, problems = engine.gather(table.frame), scales_of(engine, table), {}
     ranks = pl.Series("cluster", dense_codes(pl.Series(clusters).cast(pl.String)))
-    made = merged(rows, ranks, rules, lambda name: scales.read(cells_of(rows, name), name, scales.natural(name)))
+
+    def ordered(name: str) -> pl.Series:
+        if (scale := scales.natural(name)) == "text" and rows[name].count():
+            raise InputError(f"{name} holds neither dates nor numbers, so it cannot say which row is newest.")
+        read = scales.read(cells_of(rows, name), name, scale)
+        unread = rows.filter(read.is_null() & ranks.is_duplicated()).select(ROW, value=text_of(table, name))
+        reason = f"is no {'number' if scale == 'number' else 'date'}, so its row counts as the oldest"
+        problems[name] = unread.drop_nulls().with_columns(column=pl.lit(name), reason=pl.lit(reason))
+        return read
+
     lists = [pl.col(ROW).cast(pl.String).str.join(" ").alias(members)] if members else []
     own = rows.select(ROW).group_by(ranks.alias(ROW + "cluster"), maintain_order=True).agg(pl.first(ROW), *lists)
-    return own.select(ROW).hstack(made).hstack(own[:, 2:])
+    made = own.select(ROW).hstack(merged(rows, ranks, rules, ordered)).hstack(own[:, 2:])
+    return replace(table, frame=made.lazy(), problems=tuple(problems.values()))
 
 
 class Dedupe(Step):
     name = "dedupe"
+    settings: ClassVar[tuple[str, ...]] = "columns", "block", "threshold", "members"
     rules: dict[str, str] = {}  # column: how to merge it
     columns: Names | None = None  # to compare; by default all but ids
     compare: dict[str, str] = {}  # column: kind
@@ -65,7 +77,8 @@ class Dedupe(Step):
     def settled(self, table: Table, engine: LocalEngine) -> Self:
         from pumice.matching.records.kinds import chosen_kinds
 
-        kinds = chosen_kinds(text_in_memory(engine, table), self.columns or (), self.compare, [])
+        given = {name: kind for name, kind in self.compare.items() if name in (self.columns or self.compare)}
+        kinds = chosen_kinds(text_in_memory(engine, table), self.columns or (), given, [])
         return self.model_copy(update={"columns": list(kinds) or None, "compare": kinds})
 
     def clusters(self, table: Table, engine: LocalEngine) -> "Ints":
@@ -79,7 +92,7 @@ class Dedupe(Step):
 
     def merging(self, table: Table, engine: LocalEngine, clusters: "Ints") -> Table:
         require_new([self.members] if self.members else [], table)
-        return table.with_frame(merged_rows(engine, table, clusters, self.rules, self.members).lazy())
+        return merged_rows(engine, table, clusters, self.rules, self.members)
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
         return self.merging(table, engine, self.clusters(table, engine))

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
 from pumice.engines.local import LocalEngine
-from pumice.matching.records.merging import merged
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
-from pumice.model.table import ROW, Table, cells_of, column, require_columns
-from pumice.rules.checking.violations import scales_of
+from pumice.model.table import ROW, Table, column, require_columns
 from pumice.steps.column_step import Name, Names, comma_list, require_new, text_of
 from pumice.steps.columns import ColumnsStep
+from pumice.steps.dedupe import merged_rows
 from pumice.steps.references import noted, other_table
 from pumice.values.codes import dense_codes, joint_codes
 
@@ -94,7 +93,7 @@ class Match(ColumnsStep):
             empty = right[_TEXT].null_count()
             made = noted(made, other, self.other, *[f"nothing to compare in {counted(empty, 'row')}."] * bool(empty))
         problems = left.filter(pl.col(_TEXT).is_null()).select(
-            ROW, value=pl.lit(""), column=pl.lit(self.columns[0]), reason=pl.lit("is empty, so it matches nothing")
+            ROW, value=pl.lit(""), column=pl.lit(self.columns[0]), reason=pl.lit("matches nothing")
         )
         return replace(made, problems=(problems,))
 
@@ -203,26 +202,9 @@ class MergeRows(Step):
         return f"Merge the rows with the same {listed(self.by)} into one."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
-        rows, scales, problems = engine.gather(table.frame), scales_of(engine, table), {}
+        rows = engine.gather(table.frame)
         codes = [dense_codes(rows.select(value=text_of(table, name))["value"]) for name in self.by]
         is_lone = np.any([each == 0 for each in codes], axis=0)
-        clusters = _in_order(np.where(is_lone, -1 - np.arange(rows.height), joint_codes(codes, rows.height)))
-
-        def ordered(name: str) -> pl.Series:
-            if (scale := scales.natural(name)) == "text" and rows[name].count():
-                raise InputError(f"{name} holds neither dates nor numbers, so it cannot say which row is newest.")
-            read = scales.read(cells_of(rows, name), name, scale)
-            unread = rows.filter(read.is_null() & clusters.is_duplicated()).select(ROW, value=text_of(table, name))
-            reason = f"is no {'number' if scale == 'number' else 'date'}, so its row counts as the oldest"
-            problems[name] = unread.drop_nulls().with_columns(column=pl.lit(name), reason=pl.lit(reason))
-            return read
-
+        clusters = np.where(is_lone, -1 - np.arange(rows.height), joint_codes(codes, rows.height))
         names = (f"rows_{at}" if at > 1 else "rows" for at in count(1))
-        members = (
-            rows.select(ROW, cluster=clusters, rows=pl.col(ROW).cast(pl.String))
-            .group_by("cluster", maintain_order=True)
-            .agg(pl.first(ROW), "rows")
-        )
-        sources = members["rows"].list.join(" ").alias(next(name for name in names if name not in table.types))
-        made = members.select(ROW).hstack(merged(rows, clusters, self.rules, ordered)).hstack([sources])
-        return replace(table, frame=made.lazy(), problems=tuple(problems.values()))
+        return merged_rows(engine, table, clusters, self.rules, next(name for name in names if name not in table.types))

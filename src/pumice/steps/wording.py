@@ -66,7 +66,7 @@ def _fields(kind: type[Step], text: str, place: str) -> dict[str, Any]:
     waiting = list(kind.positional)
     for part in parts:
         key, is_pair, value = part.partition("=")
-        if mapping and is_pair and not waiting:
+        if mapping and is_pair and not waiting and key not in kind.settings:
             fields.setdefault(mapping, {})[key] = value
         elif is_pair and (key := key.replace("-", "_")) in kind.model_fields:
             value = {r"\t": "\t", r"\n": "\n"}.get(value, value) if key == "separator" else value

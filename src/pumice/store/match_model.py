@@ -33,6 +33,14 @@ def write_model(file: BinaryIO, settings: Settings, rows: pl.DataFrame) -> None:
     rows.write_parquet(file, metadata={_VERSION_KEY: VERSION, _SETTINGS_KEY: settings.model_dump_json()})
 
 
+def is_model(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return _VERSION_KEY in pl.read_parquet_metadata(file)
+    except pl.exceptions.PolarsError:
+        return False
+
+
 def read_model(path: Path) -> tuple[Settings, pl.DataFrame]:
     with Source.of_file(path).open() as file:
         data = file.read()

@@ -28,15 +28,22 @@ def _cleaned(result: "Cleaned") -> None:
     assert folder is not None
     applied, suggested, flagged = findings.count("applied"), findings.count("suggested"), findings.count("flagged")
     say(size_line(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
-    verdict = f"Repaired {counted(applied, 'cell')}, suggested {suggested:,} more, flagged {flagged:,}."
+    merged = findings.having("applied")["column"].null_count()
+    done = counted(applied - merged, "cell") + f", merged {counted(merged, 'row')}" * bool(merged)
+    verdict = f"Repaired {done}, suggested {suggested:,} more, flagged {flagged:,}."
     say(verdict if len(findings) else "Found nothing to repair.", style="bold")
     if len(findings):
         say("")
         kinds = ((KINDS.get(kind, kind), *counts) for kind, *counts in findings.tally("kind").iter_rows())
         table(["", "repaired", "suggested", "flagged"], kinds, numeric=(1, 2, 3))
-    if applied:
+    if applied > merged:
         say("", "For example:")
-        examples = findings.having("applied").unique("kind", keep="first", maintain_order=True).head(_EXAMPLES)
+        examples = (
+            findings.having("applied")
+            .drop_nulls("column")
+            .unique("kind", keep="first", maintain_order=True)
+            .head(_EXAMPLES)
+        )
         for row, name, old, new, reason in examples.select("row", "column", "value", "suggestion", "reason").rows():
             before, after = map(short, around_change(old or "", new, 30))
             say(f"  row {row:,}, {name}: {before} -> {after}")

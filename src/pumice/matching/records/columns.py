@@ -19,6 +19,7 @@ ALIKE, CLOSE, EQUAL = 3, 4, 5
 _BOUNDS = 0.2, 0.4, 0.6, 0.78
 _CATEGORY, _CHECKED = 4, 50_000  # rows for each value; rows that are looked at
 _FOLLOWER = 0.1
+_UNSEEN = 100
 _COMMON = 0.005  # of the rows
 _MOST_GRAMS = 4_000_000
 _TOGETHER = 10  # pairs
@@ -35,6 +36,8 @@ class Column:
         self.counts = np.bincount(self.codes + 1, minlength=1)[1:]
         self.words = int(self.text.str.count_matches(" ", literal=True).sum()) / max(self.text.count(), 1) + 1
         self.is_category = 10 * len(self.values) < self.counts.sum() and kind != "number"
+        # Rows of other values, so that in a tiny table a name is rare. A column that repeats itself gets few.
+        self.unseen = _UNSEEN * (max(len(self.values) - 1, 0) / max(self.text.count() - 1, 1)) ** 1.5
         self.swaps: dict[str, Ints] = {}  # another column's cells, in this one's codes
 
     @property
@@ -76,6 +79,17 @@ class Column:
             return self.spelled(ours, theirs)
         return np.asarray(np.maximum(self.spelled(ours, theirs), self._vectors.cosines(ours, theirs)))
 
+    @cached_property
+    def _stock_words(self) -> Vectors | None:
+        """Each value's common words, if values are put together from few: a make, a colour, a size."""
+        if not self.is_wordy or not 2 < self.words < 12:
+            return None
+        words = words_of(self.values).unique()
+        is_common = words.select(pl.len().over("token") >= max(4, _COMMON * len(self.values))).to_series()
+        if 2 * words["token"].n_unique() > len(self.values) or is_common.sum() < 0.85 * len(is_common):
+            return None
+        return Vectors.of(len(self.values), [(words.filter(is_common), 1.0)]).unweighted()
+
     def levels(self, left: Ints, right: Ints) -> Levels:
         ours, theirs = self.codes[left], self.codes[right]
         levels = np.where((ours < 0) | (theirs < 0), UNKNOWN, EQUAL).astype(np.int8)
@@ -84,6 +98,10 @@ class Column:
         if self.is_category:  # two of its common values are two things, however alike they look
             is_common = self.counts >= _COMMON * self.counts.sum()
             levels[differing[is_common[ours[differing]] & is_common[theirs[differing]]]] = 0
+        if stock := self._stock_words:  # if each has one that the other lacks, that is no slip
+            sizes, ends = np.diff(stock.starts), (ours[differing], theirs[differing])
+            variants = differing[np.minimum(sizes[ends[0]], sizes[ends[1]]) > stock.cosines(*ends)]
+            levels[variants] = np.minimum(levels[variants], 1)
         for other in self.swaps.values():
             there, back = (other[b[differing]] == own[differing] for own, b in ((ours, right), (theirs, left)))
             levels[differing] = np.maximum(levels[differing], np.where(there & back, CLOSE, (there | back) * ALIKE))

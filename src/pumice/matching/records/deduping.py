@@ -48,7 +48,9 @@ class Deduper:
         """Rows in `apart` stay records of their own. `known` has the saved clusters of the first rows."""
         self.known = known
         texts = {name: comparable_text(kind, cells_of(text, name)) for name, kind in kinds.items()}
-        blocked = joint_codes([dense_codes(cells_of(text, name)) for name in blocks], text.height)
+        blocked = joint_codes(
+            [dense_codes(comparable_text("text", cells_of(text, name))) for name in blocks], text.height
+        )
         keys = pl.DataFrame({str(at): each for at, each in enumerate([*texts.values(), blocked])})
         firsts = keys.with_row_index().select(pl.first("index").over(keys.columns)).to_series().to_numpy().copy()
         firsts[apart], firsts[: len(self.known)] = apart, np.arange(len(self.known))

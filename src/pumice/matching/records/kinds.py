@@ -94,7 +94,8 @@ def chosen_kinds(
     notes += [f"Left out as row ids: {listed(ids)}."] * bool(ids)
     wanted = [name for name in text.columns if name in given or (name in (names or text.columns) and name not in ids)]
     filled = [name for name in wanted if cells_of(text, name).str.contains(r"[\p{L}\p{N}]").any()]
-    if len(filled) > _MOST_COLUMNS:
+    varied = [name for name in filled if name in given or cells_of(text, name).drop_nulls().n_unique() > 1]
+    if len(filled := filled if names or text.height < 4 else varied or filled) > _MOST_COLUMNS:
         raise InputError(f"There are {len(filled):,} columns to compare, over {_MOST_COLUMNS}. Choose --columns.")
     return {name: cast(Kind, given.get(name)) or kind_of(name, cells_of(text, name)) for name in filled}
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from pumice.matching.fellegi_sunter import Comparison, Floats, Model, fit
@@ -23,6 +24,7 @@ Places = NDArray[np.intp]
 _COSINES = tuple(np.linspace(0.15, 0.85, 8).tolist())
 _WORDS_WEIGHT = 0.7  # the whole record's likeness is a comparison too, and repeats part of each column's
 _FEWEST = 30  # decoys; a smaller table is weighed against random strangers
+_LEAD = 1.2  # below it, the tables share too little for decoys to tell
 _FALSE = 0.05
 _SURE, _OFTEN = 0.9, 0.43  # for second partners: the chance of each, and the odds of a left-over row having one
 
@@ -42,6 +44,14 @@ class Links:
 def _best_of(records: Ints, order: Places) -> Places:
     """Of the pairs in `order`, the first of each record."""
     return order[np.unique(records[order], return_index=True)[1]]
+
+
+def _lead(records: Ints, scores: Floats) -> float:
+    """How far the best partners stand out. Among strangers it is near 1: the kth gap in a ranking shrinks as 1 / k."""
+    ranked = pl.DataFrame({"record": records, "score": scores}).sort("record", "score", descending=True)
+    gaps = ranked.select(gap=pl.col("score").diff(-1).over("record"), k=pl.cum_count("score").over("record"))
+    first, *later = (float((gaps.filter(k=k)["gap"] * k).mean() or 0) for k in (1, 2, 3))  # type: ignore[arg-type]
+    return 2 * first / (sum(later) + 1e-9)
 
 
 def _beyond(targets: Places, decoys: Places, scores: Floats) -> Places:
@@ -121,6 +131,8 @@ class Linker:
         weights = [*(share * (_WORDS_WEIGHT if each.is_wordy else 1) for each, share in shared), 1.0, _WORDS_WEIGHT]
         pairs = _Pairs([*self.columns, likeness, Numbers(self.columns)], weights, ends)
         cosines = likeness.values(*ends).astype(np.float64)
+        if max(_lead(own, cosines) for own in ends) < _LEAD:
+            return None
         chosen, rest = pairs.assigned(scores := cosines + is_bound)
         for _ in range(2):
             if len(decoys := pairs.decoys(scores, cosines, chosen, rest)) < _FEWEST:
@@ -129,8 +141,8 @@ class Linker:
             scores = bits + 10 * cosines + 1000 * is_bound  # the levels are too coarse to rank near twins
             chosen, rest = pairs.assigned(scores)
         scorer = scorer.calibrated(answers)
-        chances = chance_of(bits + scorer.shift)
-        kept = [chosen[chances[chosen] > threshold]]
+        chances = chance_of(bits + scorer.shift).round(4)
+        kept = [chosen[chances[chosen] >= threshold]]
         for own in ends:
             is_linked = np.isin(own, own[kept[0]])
             left_over, decoys = _best_of(own, rest[~is_linked[rest]]), _best_of(own, rest[is_linked[rest]])
@@ -151,5 +163,5 @@ class Linker:
         scorer = fitted(self.columns, self.vectors, self.sides, without(ends, answers[:2]), answers)
         order = np.argsort(-(bits := scorer.bits(*ends)) - 1000 * is_bound, kind="stable")
         # The longer table is the one that may have a thing twice.
-        best, chances = _best_of(ends[len(self.sides[1]) > len(self.sides[0])], order), chance_of(bits)
-        return scorer, chances, best, best[chances[best] > threshold]
+        best, chances = _best_of(ends[len(self.sides[1]) > len(self.sides[0])], order), chance_of(bits).round(4)
+        return scorer, chances, best, best[chances[best] >= threshold]

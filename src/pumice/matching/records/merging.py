@@ -7,6 +7,7 @@ import polars as pl
 from pumice.model.errors import InputError
 from pumice.model.table import ROW, cells_of, column, require_columns
 from pumice.values.cells import as_text
+from pumice.values.missing import may_mean_missing
 
 RULES = "frequent, longest, first, newest:COLUMN and trusted:COLUMN:BEST|NEXT"
 
@@ -28,7 +29,7 @@ def _arguments(rule: str) -> tuple[str, str]:
 def merged(
     rows: pl.DataFrame, clusters: pl.Series, rules: Mapping[str, str], ordered: Callable[[str], pl.Series]
 ) -> pl.DataFrame:
-    """Each cluster's row, in the clusters' order. No rule picks an empty cell, and a tie goes to the earlier row.
+    """Each cluster's row, in order. Any value beats an empty cell or n/a, and a tie goes to the earlier row.
 
     `ordered` gives a column as dates or numbers.
     """
@@ -47,8 +48,8 @@ def merged(
             .drop_nulls("value")
         )
         best = (
-            cells.with_columns(rank=ranks[1])
-            .sort("rank", descending=True, nulls_last=True, maintain_order=True)
+            cells.with_columns(is_value=~may_mean_missing(cells["value"]), rank=ranks[1])
+            .sort("is_value", "rank", descending=True, nulls_last=True, maintain_order=True)
             .unique("cluster", keep="first")
             .sort("cluster")
         )

@@ -11,9 +11,8 @@ from pumice.matching.fellegi_sunter import UNKNOWN, Floats, Levels, Model
 from pumice.matching.records.columns import EQUAL, Column
 from pumice.matching.records.kernels import Ints
 
-UNSEEN = 100  # rows of other values, so that in a tiny table not everything is common
 _BATCH = 1 << 19
-_SHIFTS, _SPREAD = np.linspace(-40, 40, 161), 5.0  # bits that answers may move all scores by, and are likely to
+_SHIFTS, _SPREAD = np.linspace(-40, 40, 161), 3.0  # bits that answers may move all scores by, and are likely to
 _SLIPS = 0.02  # the share of answers that no model explains
 
 
@@ -80,7 +79,9 @@ class Scorer:
             found.append(bits := np.zeros(len(left)))
             if self.by_rarity and isinstance(column, Column):
                 counts = column.counts[column.codes[left[equal := own == EQUAL]]]
-                bits[equal] = comparison.weight * np.log2(comparison.u[EQUAL] * (column.counts.sum() + UNSEEN) / counts)
+                bits[equal] = comparison.weight * np.log2(
+                    comparison.u[EQUAL] * (column.counts.sum() + column.unseen) / counts
+                )
         return found
 
     def terms(self, left: Ints, right: Ints) -> list[Term]:

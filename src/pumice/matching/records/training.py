@@ -13,10 +13,11 @@ import numpy as np
 from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Floats, Levels, Model, fit_classes
 from pumice.matching.records.candidates import Pairs
 from pumice.matching.records.columns import ALIKE, EQUAL, LEVELS, Column, own_shares
-from pumice.matching.records.scoring import UNSEEN, Answers, Scorer, shares
+from pumice.matching.records.scoring import Answers, Scorer, shares
 from pumice.matching.records.vectors import Vectors
 from pumice.matching.records.whole import Likeness, Numbers
 from pumice.values.hashes import scrambled
+from pumice.values.types import name_words
 
 _START = 0.04, 0.02, 0.03, 0.05, 0.16, 0.7  # m, before any has been learned
 _LIKENESS = 0, 0.3, 0.5, 0.7, 0.9, 1  # of each level. Retrieval finds faint likenesses that random pairs never show.
@@ -30,6 +31,8 @@ _FLAWLESS, _TELLING = 0.95, 2.5  # agreement; bits, which is more than a column 
 _STRICT, _RARE = (0.0005, 0.0005, 0.001, 0.018, 0.13, 0.85), 0.003  # m, and the share of the proposed pairs
 _INCIDENTAL = 0.3  # what an amount or a time counts for: one thing's records often differ in those
 _IDENTIFYING = 3  # columns that EM needs to tell its classes apart
+_BIRTH = {"dob", "birth", "born", "birthday", "birthdate"}
+_GIVEN_NAME = {"first", "given", "forename", "firstname"}
 _DESCRIPTION = 15  # words
 _STEPS = tuple((np.arange(1, 40) / 40).tolist())
 _SHARPNESS = 40  # bits from a cosine of 0 to one of 1
@@ -46,15 +49,28 @@ def _strangers(sides: Sequence[range]) -> Pairs:
 
 
 def _untrained(column: Column, weight: float, strangers: Pairs) -> Comparison:
-    seen = np.array(shares(column.levels(*strangers), len(LEVELS))) * len(column.text) / (len(column.text) + UNSEEN)
+    seen = (
+        np.array(shares(column.levels(*strangers), len(LEVELS))) * len(column.text) / (len(column.text) + column.unseen)
+    )
     chance = (1 - float(seen[1:].sum()), *seen[1:].tolist())
     return Comparison(_START, chance, ordered=True, weight=weight, likeness=_LIKENESS)
+
+
+def _is_measure(column: Column) -> bool:
+    return column.kind in ("number", "time") or (column.kind == "date" and not name_words(column.name) & _BIRTH)
 
 
 def _is_incidental(column: Column) -> bool:
     """An amount, a time, or a code that no two rows share."""
     is_own_code = column.counts.max(initial=1) == 1 and column.words < 1.5 and column.values.str.contains("[0-9]").all()
     return column.kind in ("number", "time") or bool(is_own_code)
+
+
+def _usual_differences(columns: Sequence[Column]) -> list[np.ndarray]:
+    """What related rows are known to differ in: a family in given names, a customer's orders in amounts and dates."""
+    given = np.array([bool(name_words(each.name) & _GIVEN_NAME) for each in columns])
+    amounts, measures = np.array([(each.kind == "number", _is_measure(each)) for each in columns]).T
+    return [each for each in (given, amounts, measures & amounts.any()) if each.any()]
 
 
 def fitted(columns: Sequence[Column], vectors: Vectors, sides: Sequence[range], pairs: Pairs, said: Answers) -> Scorer:
@@ -73,6 +89,8 @@ def fitted(columns: Sequence[Column], vectors: Vectors, sides: Sequence[range], 
     search = _Classes(start, columns, levels, own, factors)
     if not search.holds_duplicates((classes := search.found())[0]):
         classes = search.strict(classes)
+    elif classes[0].share * len(left) < _PRIOR:  # too few to learn from
+        classes += [replace(search.seed(each), share=classes[0].share) for each in _usual_differences(columns)]
     model, *rivals = (replace(each, share=each.share * proposed) for each in classes)
     return replace(scorer, model=model, rivals=tuple(rivals)).calibrated(said)
 
@@ -85,10 +103,11 @@ class _Classes:
         self.start, self.levels, self.own, self.others = start, levels, own, others
         bits = np.array([1e-9 - each.weight * np.log2(each.u[EQUAL]) for each in start.comparisons])
         self.is_incidental = np.array([_is_incidental(each) for each in columns])
+        self.is_measure = np.array([_is_measure(each) for each in columns])
         filled = [np.mean(own != UNKNOWN) if len(own) else 1 for own in levels]
         self.says = bits * filled * np.where(self.is_incidental, _INCIDENTAL, 1)
-        # A near amount is no sign of a copy, as a near spelling is.
-        self.likeness = np.array([np.floor(_LIKENESS) if each.kind == "number" else _LIKENESS for each in columns])
+        # A near amount or date is no sign of a copy, as a near spelling is.
+        self.likeness = np.array([np.floor(_LIKENESS) if each else _LIKENESS for each in self.is_measure])
 
     def found(self) -> list[Model]:
         """The class that is likeliest to be the duplicates, and then its rivals."""
@@ -96,7 +115,7 @@ class _Classes:
         classes, chances = self._fit(self.start, seeds, _PRIOR)
         while len(seeds) < _MOST_RIVALS:
             if not self.holds_duplicates(classes[0]):
-                seed = self._seed(differing) if (differing := self._agreements(classes[0]) < 0.5).any() else None
+                seed = self.seed(differing) if (differing := self._agreements(classes[0]) < 0.5).any() else None
             else:
                 seed = self._commonest_misfit(chances)
             if seed is None or seed in seeds:
@@ -112,7 +131,7 @@ class _Classes:
         comparisons = tuple(replace(each, m=_STRICT) for each in self.start.comparisons)
         return [Model(comparisons, _RARE), *related]
 
-    def _seed(self, differing: np.ndarray) -> Model:
+    def seed(self, differing: np.ndarray) -> Model:
         both = zip(self.start.comparisons, differing, strict=True)
         return replace(self.start, comparisons=tuple(replace(c, m=c.u) if differs else c for c, differs in both))
 
@@ -126,15 +145,15 @@ class _Classes:
 
     def holds_duplicates(self, model: Model) -> bool:
         agreements = self._agreements(model)
-        differs = agreements < _AT_CHANCE
-        if (
-            np.average(agreements, weights=self.says) < _MOST
-            or self.says[differs].sum() >= _GOOD_PART * self.says.sum()
-        ):
+        if (differs := agreements < _AT_CHANCE).all():
             return False
-        # Where the rest is repeated without a slip, one telling column is enough: a shop's row for each product.
+        # Slips show that records were entered twice, each time with its own date or amount. Without any, one telling
+        # column is enough to make rows of one kind: a shop's row for each product.
         is_flawless = np.average(agreements[~differs], weights=self.says[~differs]) > _FLAWLESS
-        return not (is_flawless and self.says[differs & ~self.is_incidental].sum() >= _TELLING)
+        if is_flawless and self.says[differs & ~self.is_incidental].sum() >= _TELLING:
+            return False
+        says = self.says * np.where(differs & self.is_measure & ~is_flawless, _INCIDENTAL, 1)
+        return bool(np.average(agreements, weights=says) >= _MOST and says[differs].sum() < _GOOD_PART * says.sum())
 
     def _commonest_misfit(self, chances: Floats) -> Model | None:
         """A class for the columns that duplicates most often differ on together, if those hold a good part."""
@@ -143,7 +162,7 @@ class _Classes:
         if chosen.sum() < _PRIOR:
             return None
         patterns, counts = np.unique(np.packbits(differs[chosen], axis=1), axis=0, return_counts=True)
-        return self._seed(np.unpackbits(patterns[counts.argmax()])[: len(self.says)].astype(bool))
+        return self.seed(np.unpackbits(patterns[counts.argmax()])[: len(self.says)].astype(bool))
 
 
 def _is_prose(columns: Sequence[Column]) -> bool:
@@ -153,8 +172,8 @@ def _is_prose(columns: Sequence[Column]) -> bool:
 
 
 def whole_comparers(columns: Sequence[Column], vectors: Vectors) -> tuple[Likeness, Numbers, *tuple[Column, ...]]:
-    """Of two columns, such as a name and an address, neither may be quite different."""
-    return Likeness(columns, vectors, _STEPS), Numbers(columns), *(columns if len(columns) == 2 else ())
+    """Where there is only a name, or an address too, neither may be quite different."""
+    return Likeness(columns, vectors, _STEPS), Numbers(columns), *(columns if len(columns) <= 2 else ())
 
 
 def _vetoes(column: Column) -> tuple[float, ...]:

@@ -75,6 +75,10 @@ class Vectors:
         weights /= np.sqrt(np.bincount(rows, weights**2, height))[rows]
         return cls(np.searchsorted(rows, np.arange(height + 1)), tokens, weights.astype(np.float32))
 
+    def unweighted(self) -> Self:
+        """For these, `cosines` counts the tokens in common."""
+        return replace(self, weights=np.ones_like(self.weights))
+
     def within(self, blocks: NDArray[np.int64]) -> Self:
         """The same weights, with tokens of each block's own, so that a row's nearest are of its block."""
         if not blocks.any():
