@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from pumice.jobs.discover import discover as discover
     from pumice.jobs.fields import fields as fields
     from pumice.jobs.fill import fill as fill
+    from pumice.jobs.label import label as label
     from pumice.jobs.link import link as link
+    from pumice.jobs.outliers import outliers as outliers
     from pumice.jobs.profile import profile as profile
     from pumice.jobs.restore import restore as restore
     from pumice.jobs.rules import rules_consistent as rules_consistent
@@ -52,7 +54,7 @@ _HOMES = {
             "link",
         )
     },
-    **{job: f"jobs.{job}" for job in ("associations", "check", "discover")},
+    **{job: f"jobs.{job}" for job in ("associations", "check", "discover", "label", "outliers")},
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
     "function": "model.functions",
     "learn_transform": "synthesis.learning",

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.commands import cleaning, matching, rules, slimming, transforming
+from pumice.cli.commands import cleaning, matching, outliers, rules, slimming, transforming
 
 app = typer.Typer(
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
@@ -22,6 +22,7 @@ app.add_typer(cleaning.app)
 app.add_typer(transforming.app)
 app.add_typer(slimming.app)
 app.add_typer(matching.app)
+app.add_typer(outliers.app)
 app.add_typer(rules.app)
 app.add_typer(rules.group, name="rules")
 

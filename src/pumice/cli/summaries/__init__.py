@@ -3,10 +3,11 @@
 import sys
 from typing import Any
 
-from pumice.cli.summaries import cleaning, matching, rules, slimming, transforming
+from pumice.cli.summaries import cleaning, matching, outliers, rules, slimming, transforming
 from pumice.cli.terminal import printable
 
-_SUMMARIES = cleaning.SUMMARIES | matching.SUMMARIES | rules.SUMMARIES | slimming.SUMMARIES | transforming.SUMMARIES
+_FAMILIES = cleaning, matching, outliers, rules, slimming, transforming
+_SUMMARIES = {job: summary for family in _FAMILIES for job, summary in family.SUMMARIES.items()}
 
 
 def show(job: str, result: Any) -> None:

@@ -1,0 +1,114 @@
+"""Rows as points, in a space where every column counts alike and a broken correlation counts as distance.
+
+Coordinates lie on a binary grid. Sums of their products are then exact, and so the same in any order: a matrix
+product gives one answer for every split of the rows, and on any number of threads.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from pumice.anomalies.features import Category, Feature, Floats, Measure
+
+GRID = 2.0**-8
+_KNEE, _FARTHEST = 50.0, 1000.0  # past the first, a coordinate grows as a logarithm, which keeps the sums exact
+_COMMON = 0.04  # the share of cells that earns a value its own axis
+_RARITY = 3.0  # the distance for each factor of e by which a value is past rare
+_CORE = 0.75  # the share of rows that correlations are learnt from
+_NOISE = 0.05  # of the mean variance, added in every direction, so that an exact rule has a finite weight
+_ROUNDS = 4
+
+
+def on_grid(values: Floats, step: float = GRID) -> Floats:
+    return np.asarray(np.rint(values / step) * step)
+
+
+@dataclass(frozen=True)
+class MeasureAxis:
+    feature: Measure
+    median: float
+    spread: float
+
+    @classmethod
+    def learn(cls, measure: Measure, sample: pl.DataFrame) -> "MeasureAxis":
+        """The spread is the mean distance from the median, which a wild value must not stretch."""
+        amounts = measure.amounts(sample)
+        amounts = amounts[~np.isnan(amounts)]
+        median = float(np.quantile(amounts, 0.5, method="lower"))
+        gaps = np.abs(amounts - median)
+        bulk = np.quantile(gaps, 0.9, method="lower") or np.quantile(gaps, 0.995, method="lower") or np.inf
+        return cls(measure, median, np.minimum(gaps, 5 * bulk).mean() or abs(median) / _KNEE or 1.0)
+
+    def place(self, rows: pl.DataFrame) -> Floats:
+        gaps = (self.feature.amounts(rows) - self.median) / self.spread
+        return on_grid(np.clip(_KNEE * np.arcsinh(gaps / _KNEE), -_FARTHEST, _FARTHEST))[None]
+
+
+@dataclass(frozen=True)
+class CategoryAxes:
+    """An axis for how rare the value is, and then one for each common value."""
+
+    feature: Category
+
+    @cached_property
+    def _places(self) -> Floats:
+        rarities = self.feature.rarities
+        counts = self.feature.counts["count"].to_numpy()
+        common = np.eye(int((counts >= _COMMON * counts.sum()).sum()), len(rarities))
+        places = np.vstack([_RARITY * rarities, common])
+        return on_grid(np.column_stack([places, np.full(len(places), np.nan)]))
+
+    def place(self, rows: pl.DataFrame) -> Floats:
+        return self._places[:, np.nan_to_num(self.feature.levels(rows), nan=-1).astype(np.int64)]
+
+
+@dataclass(frozen=True)
+class Space:
+    axes: Sequence[MeasureAxis | CategoryAxes]
+    starts: Sequence[int]  # of each column's coordinates
+    centre: Floats
+    predictors: Floats  # a line for each coordinate: its regression on the others
+    stretch: Floats
+
+    @classmethod
+    def learn(cls, features: Sequence[Feature], sample: pl.DataFrame) -> "Space":
+        """Correlations come from the rows nearest the centre, as in Rousseeuw's minimum covariance determinant."""
+        axes = [MeasureAxis.learn(f, sample) if isinstance(f, Measure) else CategoryAxes(f) for f in features]
+        parts = [each.place(sample) for each in axes]
+        starts, plain = np.cumsum([0, *map(len, parts)])[:-1].tolist(), np.vstack(parts)
+        filled, core = np.nan_to_num(plain), np.ones(sample.height, np.bool_)
+        for _ in range(_ROUNDS):
+            centre = on_grid(filled[:, core].mean(axis=1, keepdims=True))
+            gaps = filled[:, core] - centre
+            variances, directions = np.linalg.eigh(gaps @ gaps.T / core.sum())
+            noise = _NOISE + len(centre) / core.sum()  # few rows show correlations that are not there
+            variances = np.maximum(variances, 0) + noise * (variances.mean() or 1)
+            precision = directions / variances @ directions.T
+            predictors = np.eye(len(centre)) - precision / np.diag(precision)[:, None]
+            # Halfway to whitening: in full, it would drown the main directions in the noise of the minor ones.
+            stretch = directions * (variances / variances.mean()) ** -0.25 @ directions.T
+            space = cls(axes, starts, centre, on_grid(predictors), on_grid(stretch))
+            filled = space._filled(plain) + centre
+            lengths = np.square(space.points(plain)).sum(axis=0)
+            core = lengths <= np.quantile(lengths, _CORE)
+        return space
+
+    def plain(self, rows: pl.DataFrame) -> Floats:
+        """A line for each coordinate, and a column for each row. NaN stands for a blank."""
+        return np.vstack([each.place(rows) for each in self.axes])
+
+    def points(self, plain: Floats) -> Floats:
+        return on_grid(self.stretch @ self._filled(plain))
+
+    def _filled(self, plain: Floats) -> Floats:
+        """From the centre. A blank takes the value that the rest of its row predicts, so it is never strange."""
+        blank = np.isnan(plain)
+        gaps, holed = np.where(blank, 0, plain - self.centre), np.flatnonzero(blank.any(axis=0))
+        some, blank = gaps[:, holed], blank[:, holed]
+        for line in np.tile(np.flatnonzero(blank.any(axis=1)), _ROUNDS):
+            some[line, blank[line]] = on_grid(self.predictors[line] @ some[:, blank[line]])
+        gaps[:, holed] = some
+        return gaps
