@@ -13,7 +13,8 @@ import polars as pl
 from pumice import __version__
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import own_suffix, write_patched
-from pumice.jobs.inputs import Input, Reading, load, local_path, named_columns, source_of
+from pumice.jobs.corrections import Review, read_lessons
+from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, source_of
 from pumice.jobs.outputs import DatabaseTarget, Destination, changes_of, write_copies
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.model.errors import InputError
@@ -23,19 +24,20 @@ from pumice.model.phrases import listed
 from pumice.model.recipe import Origin, Recipe
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table
-from pumice.profiling.table import TableProfile, profile_table
-from pumice.repair.findings import as_findings, judge_cells
+from pumice.profiling.table import TableProfile
+from pumice.repair.consistency import withheld
+from pumice.repair.decisions import to_remember, with_decisions
+from pumice.repair.findings import as_findings
 from pumice.repair.generalise import repair
-from pumice.repair.given_rules import breaches, with_given
-from pumice.repair.scene import Scene, TidyView
+from pumice.repair.judging import scene_of, weighed_cells
 from pumice.repair.weighing import Accept, Policy
 from pumice.report.page import Run, notebook_frame, render_page
-from pumice.rules.discovery.dependencies import Dependency, discover_dependencies
+from pumice.rules.discovery.dependencies import Dependency
 from pumice.steps import Dedupe, Slim
 from pumice.steps.running import run_steps
 from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
-from pumice.store.for_people import write_for_people
+from pumice.store.for_people import write_for_people, write_text_workbook
 
 
 def clean(
@@ -44,6 +46,10 @@ def clean(
     *,
     accept: Accept = "safe",
     rules: Rules | None = None,
+    labels: Input | None = None,
+    review: Input | None = None,
+    reference: Input | None = None,
+    previous: Location | None = None,
     protect: str | Sequence[str] = (),
     key: str | Sequence[str] = (),
     log: bool | None = None,
@@ -52,6 +58,7 @@ def clean(
     values: bool = True,
     force: bool = False,
     highlight: bool = False,
+    xlsx: bool = False,
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
@@ -80,16 +87,24 @@ def clean(
     if highlight and table.layout.format != "excel":
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
-    profile = profile_table(engine, table)
-    view = TidyView.of(engine, table, profile)
-    dependencies = with_given(engine, view, discover_dependencies(engine, view.frame, view.sample), given)
-    broken = list(breaches(engine, table, given, partial(rule_file.table, engine)))
-    scene = Scene(engine, profile, view, dependencies, given, broken)
-    policy = Policy(accept, {*protect, *key}, profile.log_signs is not None if log is None else log)
-    verdicts = judge_cells(scene, table, policy)
-    steps, repaired = repair(engine, table, verdicts)
+    notes, other = list(table.layout.notes), partial(rule_file.table, engine)
+    lessons = read_lessons(engine, table, labels, review, [] if reference is None else [reference], previous, notes)
+    reviewed = None if review is None else Review.read(engine, table, review)
 
-    notes = [*table.layout.notes, *profile.notes]
+    scene = scene_of(engine, table, lessons, given, other)
+    profile, dependencies = scene.profile, scene.dependencies
+    policy = Policy(accept, {*protect, *key}, profile.log_signs is not None if log is None else log)
+    cells = weighed_cells(scene)
+    if reviewed:
+        fresh = policy.verdicts(table, with_decisions(scene, table, cells))
+        scene = dataclasses.replace(scene, lessons=reviewed.added_to(lessons, fresh, notes))
+        cells = weighed_cells(scene)
+    verdicts = policy.verdicts(table, with_decisions(scene, table, cells))
+    steps, repaired = repair(engine, table, verdicts)
+    while fewer := withheld(scene, repaired, verdicts, other):
+        steps, repaired = repair(engine, table, verdicts := fewer)
+
+    notes += profile.notes
     merged = None
     if dedupe:
         step, repaired, merged = _without_duplicates(engine, repaired, protect, key)
@@ -105,7 +120,20 @@ def clean(
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
     recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
     findings = as_findings(scene, table.layout, verdicts, key, merged)
-    result = Cleaned(repaired, findings, recipe, profile, dependencies, notes, policy, values, highlight, engine)
+    result = Cleaned(
+        repaired,
+        findings,
+        recipe,
+        profile,
+        dependencies,
+        notes,
+        policy,
+        to_remember(scene, table, cells),
+        values,
+        highlight,
+        xlsx,
+        engine,
+    )
     if target:
         target.write(engine, repaired)
         notes.append(f"The cleaned rows are also in table {target.table}.")
@@ -138,8 +166,10 @@ class Cleaned:
     dependencies: list[Dependency]
     notes: list[str]
     policy: Policy
+    decisions: pl.DataFrame  # the user's, in this run and earlier ones
     values: bool  # whether the report shows any
     highlight: bool
+    xlsx: bool  # whether the findings are written as a workbook too
     engine: LocalEngine
     folder: Path | None = None
 
@@ -179,6 +209,12 @@ class Cleaned:
             self.engine.progress("Writing", 0.6)
             with new_file(draft / run_folder.FINDINGS) as file:
                 write_for_people(self.findings.frame, file)
+            if self.xlsx:
+                with new_file(draft / run_folder.WORKBOOK) as file:
+                    write_text_workbook(self.findings.frame, file)
+            if self.decisions.height:
+                with new_file(draft / run_folder.DECISIONS) as file:
+                    self.decisions.write_parquet(file)
             for name, text in (
                 (run_folder.RECIPE, recipe.to_yaml()),
                 (run_folder.REPORT, self.report()),

@@ -5,16 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import load
+from pumice.jobs.inputs import read_back
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
-from pumice.model.layout import ReadOptions
-from pumice.model.source import Source
-from pumice.model.table import ROW, column
 from pumice.steps.exceptions import COLUMN, ID, STEP, Corrections, edited
-from pumice.store.for_people import inert
-from pumice.values.cells import text_view
 
 _DEFUSED = ".csv", ".tsv"
 
@@ -47,18 +41,9 @@ def read_corrections(paths: Sequence[Path]) -> Corrections:
 
 def _lines(path: Path) -> pl.DataFrame:
     """The file's cells as text, as they were before formulas were defused."""
-    table = load(engine := LocalEngine(), Source.of_file(path), ReadOptions(skip_lines=0, header_rows=1, footer_rows=0))
-    if absent := [name for name in (STEP, COLUMN, ID) if name not in table.types]:
+    lines = read_back(path)[1]
+    if absent := [name for name in (STEP, COLUMN, ID) if name not in lines.columns]:
         raise InputError(
             f"{path} has no column {absent[0]}. Give a file that --exceptions wrote, with all its columns."
         )
-    lines = engine.gather(text_view(table.frame, table.types)).drop(ROW)
-    if path.suffix.lower() in _DEFUSED:
-        lines = lines.select(_as_it_was(column(name)).alias(name) for name in lines.columns)
-        lines.columns = pl.select(_as_it_was(pl.lit(pl.Series(lines.columns)))).to_series().to_list()
-    return lines.filter(pl.any_horizontal(pl.all().is_not_null()))
-
-
-def _as_it_was(text: pl.Expr) -> pl.Expr:
-    bare = text.str.strip_prefix("'")
-    return pl.when(inert(bare) == text).then(bare).otherwise(text)
+    return lines

@@ -18,7 +18,9 @@ from pumice.formats.several import gather_files
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
-from pumice.model.table import Table, require_columns
+from pumice.model.table import ROW, Table, column, require_columns
+from pumice.store.for_people import as_it_was
+from pumice.values.cells import text_view
 
 
 class ArrowStream(Protocol):
@@ -72,6 +74,21 @@ def source_of(data: Input, options: ReadOptions) -> Source:
 
 def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:
     return engine.load(open_reader(source, options))
+
+
+def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
+    """A table that was made for a person: its name, its cells as text with no formula defused, and if it is typed."""
+    source = source_of(data, ReadOptions())
+    table = load(
+        engine := LocalEngine(),
+        source,
+        ReadOptions(skip_lines=0, header_rows=1, footer_rows=0) if source.paths else ReadOptions(),
+    )
+    rows = engine.gather(text_view(table.frame, table.types)).drop(ROW)
+    if is_plain := table.layout.format == "delimited":
+        rows = rows.select(as_it_was(column(name)).alias(name) for name in rows.columns)
+        rows.columns = pl.select(as_it_was(pl.lit(pl.Series(rows.columns)))).to_series().to_list()
+    return source.name, rows.filter(pl.any_horizontal(pl.all().is_not_null())), not is_plain
 
 
 def split_names(given: str | Sequence[str], columns: Collection[str]) -> list[str]:

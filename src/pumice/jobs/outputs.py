@@ -25,7 +25,7 @@ from pumice.model.scratch import Scratch
 from pumice.model.source import DatabaseTable, Source
 from pumice.model.table import ROW, Table, column
 from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
-from pumice.store.for_people import write_for_people
+from pumice.store.for_people import write_for_people, write_text_workbook
 from pumice.store.run_folder import check_output_file
 from pumice.values.cells import as_text
 
@@ -133,7 +133,9 @@ class Destination:
             with self.file(layout.source) as file:
                 write_patched(layout, changes_of(engine, table, changed), file, split_compression(self.name)[1])
 
-    def write_report(self, blocks: Iterator[pl.DataFrame], source: Source, joint: str = " ") -> None:
+    def write_report(
+        self, blocks: Iterator[pl.DataFrame], source: Source, joint: str = " ", is_edited: bool = False
+    ) -> None:
         """Write a table that is made for a person. Where the format has no lists, `joint` parts their items."""
         name, compression = split_compression(self.name)
         suffix, first = Path(name).suffix.lower(), next(blocks)
@@ -142,6 +144,8 @@ class Destination:
         flat = flat if suffix in (".csv", ".tsv", ".xlsx") else []
         blocks, types = (block.with_columns(flat) for block in chain([first], blocks)), first.with_columns(flat).schema
         with self.file(source) as file:
+            if is_edited and self.name.lower().endswith(".xlsx"):
+                return write_text_workbook(pl.concat(blocks), file)
             if suffix not in (".csv", ".tsv"):
                 return write_afresh(blocks, dict(types), self.name, file)
             texts = [as_text(column(n), dtype).alias(n) for n, dtype in types.items() if not dtype.is_numeric()]

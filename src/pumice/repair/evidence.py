@@ -11,6 +11,8 @@ from pumice.repair.scene import Scene
 Detector = Callable[[Scene, str], Iterator[pl.DataFrame]]
 
 SAFE_DOUBT = 0.04  # the most doubt with which a near-miss counts as damage
+WORTH_TELLING = 0.35  # under a half, so that two cells which contradict each other are both told of
+DECIDED = "decided"  # the kind of a finding that the user made or accepted
 SCHEMA = pl.Schema(
     {
         ROW: pl.Int64,

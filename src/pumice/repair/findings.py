@@ -1,4 +1,4 @@
-"""Runs the detectors over a table and lays out what they found as Findings."""
+"""The verdicts, laid out as Findings."""
 
 from collections.abc import Sequence
 
@@ -6,25 +6,10 @@ import polars as pl
 
 from pumice.model.findings import SCHEMA, Findings
 from pumice.model.layout import Layout
-from pumice.model.progress import tracked
-from pumice.model.table import ROW, Table, column
-from pumice.repair.detectors import detect
+from pumice.model.table import ROW, column
 from pumice.repair.evidence import sentence
 from pumice.repair.scene import Scene
-from pumice.repair.weighing import Policy, cross_examine, weigh
 from pumice.values.numerals import grouped
-
-
-def judge_cells(scene: Scene, table: Table, policy: Policy) -> dict[str, pl.DataFrame]:
-    """For each column with any, its suspect cells: the best claim, the `value` as read, and the `status`."""
-    names = tracked(table.columns, "Looking for errors", scene.engine.progress)
-    weighed = {name: weigh(claims) for name in names if (claims := detect(scene, name)).height}
-    verdicts = {}
-    for name, claims in weighed.items():
-        values = scene.view.text.select(ROW, value=column(name))
-        cells = scene.engine.join(values, cross_examine(claims, weighed, name), [ROW])
-        verdicts[name] = policy.decide(table, name, cells)
-    return verdicts
 
 
 def as_findings(

@@ -1,5 +1,7 @@
 """Odd cells that a third column explains. If all the rows of one shop differ from the rest, that is the shop's way."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from pumice.model.table import ROW, column
@@ -10,12 +12,12 @@ _NEARLY_ALL = 0.8
 _THIRD_COLUMNS = 40
 
 
-def explained_rows(scene: Scene, name: str, odd: pl.Series) -> pl.Expr:
-    """True for the `odd` rows of a column that make up nearly all the rows with some value of another column."""
+def explained_rows(scene: Scene, names: Collection[str], odd: pl.Series) -> pl.Expr:
+    """True for the `odd` rows that make up nearly all the rows with some value of a column besides `names`."""
     thirds = [
         tidy
         for other, tidy in scene.view.columns.items()
-        if other != name and 1 < tidy.counts.height <= tidy.profile.present / _FEWEST_ROWS
+        if other not in names and 1 < tidy.counts.height <= tidy.profile.present / _FEWEST_ROWS
     ][:_THIRD_COLUMNS]
     if not thirds or odd.n_unique() < _FEWEST_ROWS:
         return pl.lit(False)

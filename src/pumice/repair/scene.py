@@ -4,7 +4,8 @@ In the view, stray spaces and mojibake are gone and every spelling of "missing" 
 by its own detector, and hides no typo or broken dependency from the others.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import polars as pl
@@ -13,18 +14,22 @@ from pumice.engines.local import LocalEngine
 from pumice.model.table import ROW, Table, column
 from pumice.profiling.columns import ColumnProfile
 from pumice.profiling.table import TableProfile
-from pumice.rules.discovery.dependencies import Dependency
+from pumice.repair.lessons import Lessons
+from pumice.rules.discovery.dependencies import Dependency, discover_dependencies
 from pumice.rules.language import Rule
 from pumice.rules.predicates import Predicate
 from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
+from pumice.values.shapes import shape_of
 from pumice.values.spacing import PADDED, trimmed
+
+_NEW = ROW + "new"
+_SHAPES = shape_of(pl.col("value")), shape_of(pl.col("value")).str.replace_all("9+", "9")
 
 
 @dataclass(frozen=True)
 class TidyColumn:
     profile: ColumnProfile
-    _shares: dict[str, float] = field(default_factory=dict, repr=False)
 
     @cached_property
     def changes(self) -> pl.DataFrame:
@@ -34,12 +39,20 @@ class TidyColumn:
         changed = counts.filter(pl.col("mended").str.contains(PADDED) | (pl.col("mended") != pl.col("value")))
         return changed.select("value", "count", "mended", tidy=trimmed(pl.col("mended")))
 
-    def structure_shares(self, values: pl.Series) -> list[float]:
-        """For each value, the share of the column that has its structure. Another prefix or suffix is no other one."""
-        for value in set(values).difference(self._shares):
-            fitting = (each for each in self.profile.structures if each.without_constants.parse(value))
-            self._shares[value] = next((each.share for each in fitting), 0.0)
-        return [self._shares[value] for value in values]
+    @cached_property
+    def _shapes(self) -> list[pl.DataFrame]:
+        """The share of each shape: with every digit counted, and with numbers of any length alike."""
+        sample = self.profile.sample.head(2000).to_frame("value")
+        return [sample.group_by(shape=each).agg(share=pl.len() / sample.height) for each in _SHAPES]
+
+    def is_misshapen(self, values: pl.Series, targets: pl.Series) -> pl.Series:
+        """For each pair, whether the target has a usual shape and the value a rare one."""
+        signs, both = [], pl.concat([values, targets]).to_frame("value")
+        for shape, known in zip(_SHAPES, self._shapes, strict=True):
+            shares = both.select(shape.replace_strict(known["shape"], known["share"], default=0.0)).to_series()
+            odd, usual = shares[: len(values)], shares[len(values) :]
+            signs.append((usual >= 0.25) & (odd <= 0.05) & (odd <= usual / 10))
+        return signs[0] | signs[1]
 
     def shown(self, text: pl.Expr) -> pl.Expr:
         if gaps := [spelling for spelling in self.profile.missing_spellings if spelling]:
@@ -90,6 +103,22 @@ class Scene:
     dependencies: list[Dependency]
     rules: list[Rule]  # the user's
     breaches: list[Breach]
+    lessons: Lessons = field(default_factory=Lessons)
+
+    def with_repairs(self, repairs: Mapping[str, pl.DataFrame]) -> "Scene":
+        """The scene if each ROW had its `suggestion`, with the dependencies that would be found then."""
+
+        def patched(frame: pl.LazyFrame) -> pl.LazyFrame:
+            for name, own in repairs.items():
+                frame = frame.join(
+                    own.lazy().select(ROW, pl.col("suggestion").alias(_NEW)), ROW, "left", maintain_order="left"
+                )
+                frame = frame.with_columns(pl.coalesce(_NEW, column(name)).replace("", None).alias(name)).drop(_NEW)
+            return frame
+
+        frame, sample = self.engine.settle(patched(self.view.frame)), patched(self.view.sample.lazy()).collect()
+        view = replace(self.view, frame=frame, sample=sample)
+        return replace(self, view=view, dependencies=discover_dependencies(self.engine, frame, sample))
 
     def cells(self, name: str, claims: pl.DataFrame, tidied: bool = True) -> pl.DataFrame:
         """Turn claims about a column's distinct values into claims about the rows that hold them."""

@@ -17,6 +17,14 @@ KINDS = {
     "encoding": "Broken encoding",
     "missing": "Missing value",
     "misfit": "Does not fit its column",
+    "source": "Outvoted by other sources",
+    "reference": "Differs from another table",
+    "affix": "Stray prefix or suffix",
+    "slide": "Slid into the next column",
+    "outlier": "Far from the other numbers",
+    "prediction": "Could be filled in",
+    "learned": "Learned from your corrections",
+    "decided": "Your decision",
     "duplicate": "Duplicate row",
 }
 _FORMATS = {

@@ -17,6 +17,7 @@ from pumice.store.atomic import new_file
 VERSION = 1
 RESTORE = ".restore"  # after the name of a slimmed table
 MANIFEST, RECIPE, FINDINGS, REPORT = "run.json", "recipe.yaml", "findings.csv", "report.html"
+DECISIONS, WORKBOOK = "decisions.parquet", "findings.xlsx"  # only in some runs
 
 
 def _inside(name: str) -> str:
@@ -76,6 +77,8 @@ class RunFolder:
             MANIFEST,
             RECIPE,
             FINDINGS,
+            DECISIONS,
+            WORKBOOK,
             REPORT,
             self.manifest.originals[0].stored.partition("/")[0],
             self.manifest.output,

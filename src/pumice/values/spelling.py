@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 from rapidfuzz import process
-from rapidfuzz.distance import OSA, Levenshtein
+from rapidfuzz.distance import OSA, Indel, Levenshtein, Postfix, Prefix
 
 # The chance that a value which differs from a neighbour in this way is a real, different value.
 RESPELLING = 0.005  # case, accents, spaces or word-joining punctuation
@@ -29,10 +29,37 @@ _NEGATION = re.compile(r"(a|ab|de|dis|il|im|in|ir|non|re|un|ex)-?")
 _SIGNS = set("+-.<>=≤≥#%$€£")
 
 
-def within_reach(values: pl.Series, targets: pl.Series) -> pl.Series:
-    """A fast screen of pairs: false where `coincidence` would find them different anyway."""
+def likeness(values: pl.Series, targets: pl.Series) -> pl.Series:
+    """A fast screen of pairs, from 0 to 1. Below a half, `coincidence` would find them different."""
     folded = [side.str.to_lowercase().to_list() for side in (values, targets)]
-    return pl.Series(process.cpdist(*folded, scorer=OSA.normalized_distance, dtype=np.float32) <= 0.5)
+    measures = (process.cpdist(*folded, scorer=each.normalized_similarity, dtype=np.float32) for each in (OSA, Indel))
+    return pl.Series(np.maximum(*measures))
+
+
+@lru_cache(1 << 14)
+def inserted(value: str, target: str) -> str | None:
+    """The one text that `value` has, once or more, where `target` has not. A digit among digits is no mark of damage.
+
+    >>> inserted("B#n#na", "Banana"), inserted("55obile", "Mobile"), inserted("Room 12", "Room 1")
+    ('#', '55', None)
+    """
+    runs, end = list[str](), -1
+    for edit in Levenshtein.opcodes(target, value):
+        if edit.tag in ("insert", "replace"):
+            runs.append((runs.pop() if edit.dest_start == end else "") + value[edit.dest_start : edit.dest_end])
+            end = edit.dest_end
+    if len(texts := set(runs)) > 1 and len(letters := set("".join(runs))) == 1:
+        texts = letters
+    text = texts.pop() if len(texts) == 1 else ""
+    is_meant = not text.strip() or text[0] == " " or (text.isdigit() and any(map(str.isdigit, target)))
+    return None if is_meant or (text in "aes" and value == target + text) else text
+
+
+def differing_part(value: str, target: str) -> tuple[str, str]:
+    """What is left of each without the start and the end that they share."""
+    start = Prefix.similarity(value, target)
+    end = Postfix.similarity(value[start:], target[start:])
+    return value[start : len(value) - end], target[start : len(target) - end]
 
 
 def fingerprint(text: pl.Expr) -> pl.Expr:
@@ -54,6 +81,8 @@ def coincidence(value: str, target: str, misshapen: bool = False) -> float:
     value, target = value.lower(), target.lower()
     ours, theirs = _TOKEN.findall(value), _TOKEN.findall(target)
     distance = OSA.distance(value, target)
+    if distance > 1 and _is_shuffled(value, target, ours, theirs):
+        return SUBSTITUTION
     if distance > len(target) / 2 or _differ_in_meaning(value, target, ours, theirs, misshapen):
         return DIFFERENT
     edits = Levenshtein.editops(target, value)
@@ -67,6 +96,13 @@ def coincidence(value: str, target: str, misshapen: bool = False) -> float:
         return SLIP  # a letter took the place of a digit or a space
     words = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
     return SLIP if len(words) > 1 else _word_coincidence(*words[0])
+
+
+def _is_shuffled(value: str, target: str, ours: list[str], theirs: list[str]) -> bool:
+    """A few letters in the wrong place, as when two hands race. Words or digits in another order may be meant."""
+    if len(target) < 2 * _SHORT - 2 or sorted(value) != sorted(target) or sorted(ours) == sorted(theirs):
+        return False
+    return re.findall(r"\d+", value) == re.findall(r"\d+", target) and Indel.normalized_similarity(value, target) >= 0.7
 
 
 def _word_coincidence(ours: str, theirs: str) -> float:

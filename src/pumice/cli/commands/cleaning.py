@@ -30,6 +30,11 @@ from pumice.cli.running import job
 app = typer.Typer()
 
 
+Labels = Annotated[
+    Path | None, typer.Option(metavar="FILE", readable=False, help="Rows from label, as you corrected them.")
+]
+
+
 class Accept(StrEnum):
     safe = "safe"
     all = "all"
@@ -59,6 +64,18 @@ def clean(
         Accept, typer.Option(help="Apply only repairs of evident damage, all that are likely right, or none.")
     ] = Accept.safe,
     rules: Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Rules that you know.")] = None,
+    labels: Labels = None,
+    review: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", readable=False, help="Findings in which you changed status or suggestion."),
+    ] = None,
+    reference: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="A table that you trust.")
+    ] = None,
+    previous: Annotated[
+        Path | None, typer.Option(metavar="DIR", readable=False, help="Last month's run, whose decisions hold.")
+    ] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the findings as a workbook too.")] = False,
     protect: Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns never to change.")] = None,
     key: Annotated[
         list[str] | None,
@@ -88,6 +105,8 @@ def clean(
       pumice clean customers.csv
       pumice clean customers.csv -o out --key id --protect name,notes
       pumice clean orders.parquet --accept all --no-values
+      pumice clean customers.csv --review customers-clean/findings.csv --force
+      pumice clean june.csv --previous may-clean
       pumice clean book.xlsx --sheet Orders --highlight
       pumice clean postgresql://analyst@localhost/shop --table orders --to-table orders_clean
     """
@@ -98,6 +117,11 @@ def clean(
             output or _default_folder(source, context.params["table"]),
             accept=accept.value,
             rules=rules,
+            labels=labels,
+            review=review,
+            reference=reference,
+            previous=previous,
+            xlsx=xlsx,
             protect=protect or (),
             key=key or (),
             log=log,
@@ -110,6 +134,27 @@ def clean(
             append=append,
             replace=replace,
         )
+
+
+@app.command()
+@with_reading_options
+def label(
+    context: typer.Context,
+    source: Inputs,
+    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .xlsx file to correct.")],
+    ask: Annotated[int, typer.Option(metavar="N", min=1, help="How many rows.")] = 20,
+    labels: Labels = None,
+    json: Json = False,
+) -> None:
+    """Pick the rows whose correction would teach clean most.
+
+    \b
+    Examples:
+      pumice label customers.csv --ask 20 -o labels.xlsx
+      pumice label customers.csv --ask 10 --labels labels.xlsx -o labels.xlsx
+    """
+    with job(context) as call:
+        call(pumice.label, source, output, ask=ask, labels=labels)
 
 
 @app.command()

@@ -12,6 +12,7 @@ from pumice.report.words import KINDS, how_read, number, repeats
 if TYPE_CHECKING:
     from pumice.jobs.clean import Cleaned
     from pumice.jobs.convert import Converted
+    from pumice.jobs.label import Asked
     from pumice.jobs.profile import Profiled
     from pumice.jobs.restore import Restored
     from pumice.profiling.columns import ColumnProfile
@@ -70,6 +71,11 @@ def _cleaned(result: "Cleaned") -> None:
     say(*(f"  {what:<23}{how}" for what, how in todo))
 
 
+def _asked(result: "Asked") -> None:
+    say(f"Wrote {counted(result.asked, 'row')} to {result.destination}.", style="bold")
+    say("Correct every wrong cell in them, then give that file to clean with --labels.")
+
+
 def _profiled(result: "Profiled") -> None:
     source = result.layout.source
     say(size_line(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
@@ -122,6 +128,7 @@ def _converted(result: "Converted") -> None:
 
 SUMMARIES: dict[str, Callable[[Any], None]] = {
     "clean": _cleaned,
+    "label": _asked,
     "profile": _profiled,
     "restore": _restored,
     "convert": _converted,

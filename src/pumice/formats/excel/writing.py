@@ -33,7 +33,7 @@ def write_table_workbook(blocks: Iterable[pl.DataFrame], types: dict[str, pl.Dat
     write_workbook({"Sheet1": rows()}, file)
 
 
-def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO) -> None:
+def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO, as_text: bool = False) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
@@ -42,6 +42,9 @@ def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO) -
         for title, rows in sheets.items():
             sheet = workbook.add_worksheet(title.translate(dict.fromkeys(map(ord, "[]:*?/\\"), "_"))[:31])
             for line, row in enumerate(rows):
+                if as_text and not line:
+                    sheet.set_column(0, len(row) - 1, 18, workbook.add_format({"num_format": "@"}))
+                    sheet.freeze_panes(1, 0)
                 if line >= _MOST_ROWS or len(row) > _MOST_COLUMNS:
                     raise InputError(
                         f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. Use .csv or .parquet."

@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 
 import polars as pl
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 from pumice.model.table import ROW, column
 from pumice.repair.evidence import evidence, sentence
-from pumice.repair.near_misses import with_coincidence
+from pumice.repair.near_misses import nearest, with_coincidence
 from pumice.repair.scene import Breach, Scene
 from pumice.rules.language import OneOf
 from pumice.rules.predicates import Comparison, Constant, Test
 from pumice.values.numerals import grouped
 from pumice.values.spelling import TWO_EDITS
 
-_COMPARISONS = 20_000_000
 _VALUE = pl.col("value")
 
 
@@ -45,25 +42,29 @@ def _nearest(scene: Scene, name: str, breach: Breach, values: pl.Series) -> pl.D
         allowed = [value.text for value in last.values]
     elif isinstance(last, Comparison) and last.operator == "!=" and isinstance(last.other, Constant):
         allowed = [last.other.text]
-    values = values.drop_nulls().unique()
-    pairs = pl.DataFrame({"value": values, "suggestion": pl.Series([None] * len(values), dtype=pl.String)})
-    if 0 < len(allowed) * len(values) <= _COMPARISONS:
-        distances = process.cdist(values.to_list(), allowed, scorer=OSA.normalized_distance, processor=str.lower)
-        least = distances.min(axis=1, keepdims=True)
-        is_clear = ((distances == least).sum(axis=1) == 1) & ((least[:, 0] <= 0.4) | (len(allowed) == 1))
-        nearest = pl.Series(allowed).gather(distances.argmin(axis=1))
-        pairs = pairs.with_columns(suggestion=pl.when(pl.Series(is_clear)).then(nearest))
-    return with_coincidence(pairs, scene.view.columns[name])
+    return with_coincidence(nearest(values, allowed), scene.view.columns[name])
 
 
 def within_lists(scene: Scene, name: str, claims: pl.DataFrame) -> pl.DataFrame:
-    """A listed value is no misspelling, however rare, and an unlisted one is no repair."""
-    for rule in scene.rules:
-        if isinstance(rule, OneOf) and rule.column == name and not any(value.is_number for value in rule.values):
-            listed = [value.text for value in rule.values]
-            valid = scene.cells(name, pl.DataFrame({"value": listed}).unique())[ROW]
-            rare = pl.col(ROW).is_in(valid.implode()) & pl.col("kind").is_in(
-                ["spelling", "format", "missing", "misfit"]
-            )
-            claims = claims.filter(~rare, pl.col("suggestion").is_in([*listed, ""]).fill_null(True) | pl.col("surface"))
+    """A listed value is no misspelling, however rare, and one that a rule does not list is no repair."""
+    for listed in _lists(scene, name):
+        valid = scene.cells(name, listed.unique().to_frame("value"))[ROW]
+        rare = pl.col(ROW).is_in(valid.implode()) & pl.col("kind").is_in(
+            ["spelling", "format", "missing", "misfit", "affix"]
+        )
+        claims = claims.filter(~rare)
+    for rule in _closed_lists(scene, name):
+        claims = claims.filter(pl.col("suggestion").is_in([*rule, ""]).fill_null(True) | pl.col("surface"))
     return claims
+
+
+def _closed_lists(scene: Scene, name: str) -> list[list[str]]:
+    rules = (rule for rule in scene.rules if isinstance(rule, OneOf) and rule.column == name)
+    return [
+        [value.text for value in rule.values] for rule in rules if not any(value.is_number for value in rule.values)
+    ]
+
+
+def _lists(scene: Scene, name: str) -> Iterator[pl.Series]:
+    yield from (pl.Series(each) for each in _closed_lists(scene, name))
+    yield from (each.values(name) for each in scene.lessons.references if each.is_trusted and name in each.rows.columns)

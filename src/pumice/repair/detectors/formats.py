@@ -110,6 +110,8 @@ def _numbers(tidy: TidyColumn) -> Iterator[pl.DataFrame]:
         other = other.filter(~pl.col("fits"), pl.col("number").is_not_null(), unit.is_null())
         yield _claims(other, plain, f"the column's decimal mark is '{kind.decimal_mark}'")
         return
+    if (grouped := read.filter("fits", unit.is_null()))["count"].sum() > (1 - _MAJORITY) * tidy.profile.present:
+        yield _claims(grouped, plain, "programs read a number more easily without its thousands separators")
     suffixed = read.filter(unit_key(unit) == pl.lit(kind.unit, pl.String), _VALUE.str.ends_with(unit))
     suffixed = suffixed.with_columns(figure=_VALUE.str.strip_suffix(unit).str.strip_chars_end())
     suffixed = suffixed.with_columns(ending=_VALUE.str.strip_prefix(pl.col("figure")))

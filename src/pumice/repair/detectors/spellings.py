@@ -15,17 +15,16 @@ from rapidfuzz.distance import OSA
 from pumice.model.table import ROW
 from pumice.profiling.columns import commonest
 from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
-from pumice.repair.near_misses import with_coincidence
+from pumice.repair.near_misses import COMPARISONS, with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
 from pumice.values.numerals import grouped
-from pumice.values.spelling import DIFFERENT, RESPELLING, TWO_EDITS, fingerprint
+from pumice.values.spelling import DIFFERENT, RESPELLING, SLIP, SUBSTITUTION, TWO_EDITS, fingerprint
 from pumice.values.types import name_words
 
 _FREQUENT = 5  # rows
 _RARER = 5  # times, for a value to count as rare beside another
 _LARGEST_VOCABULARY = 2000
-_COMPARISONS = 20_000_000
 _OPEN = 0.05  # strays in more of the rows than this make a vocabulary open
 _TELLING = 0.8  # the strength from which a dependent column tells one determinant from another
 _IDENTITY_WORDS = {
@@ -44,6 +43,8 @@ _IDENTITY_WORDS = {
         "patient",
     ),
 }
+_SCATTERED = 20  # near-misses, from which some are bound to be made often
+_LOOSE = 0.7  # the coincidence of a likeness that would be meant in a careful column
 _LEAST_COVERAGE = 0.5  # of the rows, by the frequent values; below it there is no vocabulary
 _VALUE, _COUNT, _SUGGESTION, _TARGET, _CHANCE = map(pl.col, ("value", "count", "suggestion", "target", "coincidence"))
 
@@ -57,7 +58,15 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     pairs = pl.concat([_respellings(tidy), _neighbours(tidy, frequent)]).unique(["value", "suggestion"])
     if pairs.is_empty():
         return
-    pairs = with_coincidence(pairs, tidy).filter(_CHANCE < DIFFERENT)
+    pairs = with_coincidence(pairs, tidy)
+    # Where many hands slipped, they will have slipped on digits and short words too.
+    slips, loose = (
+        pairs.filter(each)["value"].n_unique()
+        for each in (_CHANCE.is_between(SLIP, SUBSTITUTION), pl.col("is_close") & (_CHANCE == DIFFERENT))
+    )
+    if loose and slips >= max(_FREQUENT, loose) and _is_sparse(frequent.join(pairs, "value", "anti")):
+        pairs = pairs.with_columns(coincidence=pl.when("is_close").then(_CHANCE.clip(0, _LOOSE)).otherwise(_CHANCE))
+    pairs = pairs.filter(_CHANCE < DIFFERENT)
     pairs = pairs.filter((_CHANCE == RESPELLING) | (_TARGET >= _RARER * _COUNT))
     # A misspelling is no target, however often it was made.
     pairs = _in_context(scene, name, pairs.filter(~_SUGGESTION.is_in(pairs["value"].implode())))
@@ -71,12 +80,12 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     closed = len(strays) <= 2 or int(strays.sum()) <= _OPEN * tidy.profile.present
     best = best.with_columns(confidence=1 / (1 + _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))))
     cells = scene.cells(name, best.filter(pl.col("confidence") >= 0.5))
-    explained = explained_rows(scene, name, cells.filter(_CHANCE > RESPELLING)[ROW])
+    explained = explained_rows(scene, [name], cells.filter(_CHANCE > RESPELLING)[ROW])
     cells = cells.with_columns(pl.col("confidence") * pl.when(explained).then(0.5).otherwise(1.0))
     rare = (_TARGET >= _RARER * _COUNT) & (_TARGET >= _FREQUENT)
     # A slip away from a name, an id or a short word is often another one.
-    wordlike = (_CHANCE < TWO_EDITS) & (not _names_things(tidy))
-    telling = (_CHANCE == RESPELLING) | (pl.col("context") > 1) | wordlike
+    wordlike = (_CHANCE < TWO_EDITS) & (not _names_things(tidy) or slips >= max(_SCATTERED, 5 * len(strays)))
+    telling = (_CHANCE == RESPELLING) | ((pl.col("context") > 1) & (_CHANCE < _LOOSE)) | wordlike
     loses_accents = _VALUE.str.contains(r"[\p{L}--\x00-\x7f]") & ~_SUGGESTION.str.contains(r"[^\x00-\x7f]")
     sureness = pl.col("confidence") * pl.col("lead")
     yield evidence(
@@ -86,6 +95,13 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
         suggestion_confidence=sureness,
         damage=rare & closed & telling & ~loses_accents & (1 - sureness <= SAFE_DOUBT),
     )
+
+
+def _is_sparse(vocabulary: pl.DataFrame) -> bool:
+    """Whether few values look like another, as those of a series of codes all do."""
+    words = commonest(vocabulary, 200)["value"].to_list()
+    close = process.cdist(words, words, scorer=OSA.normalized_similarity, score_cutoff=0.6) > 0
+    return bool(words and (close.sum(axis=1) > 1).mean() < 0.2)
 
 
 def _names_things(tidy: TidyColumn) -> bool:
@@ -114,7 +130,7 @@ def _neighbours(tidy: TidyColumn, frequent: pl.DataFrame) -> pl.DataFrame:
     if tidy.profile.type.is_strict and tidy.profile.type.name not in ("email", "url"):
         rare = rare.filter(~pl.col("fits"))
     covered = int(frequent["count"].sum()) >= _LEAST_COVERAGE * tidy.profile.present
-    if not covered or frequent.height > _LARGEST_VOCABULARY or not 0 < rare.height * frequent.height <= _COMPARISONS:
+    if not covered or frequent.height > _LARGEST_VOCABULARY or not 0 < rare.height * frequent.height <= COMPARISONS:
         return _pairs(rare.clear(), frequent.clear())
     folded = [side["value"].str.to_lowercase().to_list() for side in (rare, frequent)]
     edits = process.cdist(*folded, scorer=OSA.normalized_distance, score_cutoff=0.5, dtype=np.float32, workers=-1)
@@ -151,5 +167,9 @@ def _doubt(tidy: TidyColumn, established: pl.DataFrame, strays: int) -> pl.Expr:
     as_close = _CHANCE.rank("max")  # the near-misses of this kind or a surer one
     # Slips scatter. One that is made far more often than the others is more likely a word.
     usual_copies = pl.when(pl.len() >= 8).then(2 * _COUNT.median()).otherwise(2.0)
-    copies = pl.when(_CHANCE > RESPELLING).then((_COUNT / usual_copies).clip(1)).otherwise(1.0)
+    copies = (
+        pl.when(_CHANCE > RESPELLING)
+        .then((_COUNT / usual_copies).clip(1) ** pl.when(pl.len() >= _SCATTERED).then(0.3).otherwise(1.0))
+        .otherwise(1.0)
+    )
     return (_CHANCE + crowding) * copies * (strays + 2) / (as_close + 1) / pl.col("context")

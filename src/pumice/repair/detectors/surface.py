@@ -1,5 +1,7 @@
 """Damage to how a value is stored rather than to what it says: encodings, white space, words for "missing"."""
 
+import html
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -12,6 +14,7 @@ from pumice.values.spacing import WIDE_GAP, squeezed, trimmed
 _HABIT = 0.5  # spacing that this share of a column has is the column's way, not an accident
 # Hardly ever meant: a capital and a sign in the middle of a word, or the usual wrecks of quotes and symbols.
 _GARBLED = r"\p{Ll}[ÂÃÄÅ][^\x00-\x7f]|[ÂÃÄÅ][^\x00-\x7f\p{L}]\p{L}|Ã[ªºŸœ]\p{L}|Â[£°©\xa0]|â[€\x80]|[\x80-\x9f]"
+_DOUBLED, _ENTITY = r"(\p{L})''(\p{L})", "&(?:[a-zA-Z]{2,8}|#[0-9]{2,5}|#x[0-9a-fA-F]{2,4});"
 _VALUE = pl.col("value")
 
 
@@ -35,6 +38,19 @@ def broken_encodings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     if (lost := tidy.counts.filter(_VALUE.str.contains("\ufffd", literal=True))).height:
         reason = "a character was lost when the text was decoded, and \ufffd stands in its place"
         yield evidence(scene.cells(name, lost), kind="encoding", reason=reason, confidence=0.99)
+
+
+def leftover_escapes(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
+    """O''Brien as SQL writes it, and R&amp;D as HTML does."""
+    tidy = scene.view.columns[name]
+    if tidy.profile.type.is_strict:
+        return
+    escaped = tidy.counts.filter(_VALUE.str.contains(f"{_DOUBLED}|{_ENTITY}"), ~_VALUE.str.contains("<[a-zA-Z/]"))
+    if 0 < escaped["count"].sum() < _HABIT * tidy.profile.present:
+        plain = (re.sub(_ENTITY, lambda found: html.unescape(found[0]), each) for each in escaped["value"])
+        claims = escaped.select("value", suggestion=pl.Series(plain).str.replace_all(_DOUBLED, "${1}'${2}"))
+        cells = scene.cells(name, claims.filter(pl.col("suggestion") != _VALUE))
+        yield evidence(cells, kind="encoding", reason="an escape of SQL or HTML was left in the text", confidence=0.9)
 
 
 def stray_spaces(scene: Scene, name: str) -> Iterator[pl.DataFrame]:

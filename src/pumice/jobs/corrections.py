@@ -1,0 +1,196 @@
+"""Reading what a user gives back to `clean`: labels, reviewed findings, a reference table and last month's run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine
+from pumice.jobs.inputs import Input, Location, load, local_path, read_back, source_of
+from pumice.model.errors import InputError
+from pumice.model.layout import ReadOptions
+from pumice.model.phrases import counted
+from pumice.model.recipe import Recipe
+from pumice.model.table import ROW, Table, column, require_columns, unused
+from pumice.repair.lessons import CELLS, DECISIONS, Lessons, Reference
+from pumice.store import run_folder
+from pumice.values.cells import text_view
+from pumice.values.spacing import trimmed
+from pumice.values.spreadsheets import is_resaved
+from pumice.values.types import FALSE_WORDS, TRUE_WORDS
+
+_ACCEPTED = ["applied", "apply", "accepted", "accept", "ok", *TRUE_WORDS]
+_REJECTED = ["rejected", "reject", "keep", *FALSE_WORDS]
+_OPEN = ["suggested", "flagged", ""]
+_VALUE, _TRUTH, _SUGGESTION = map(pl.col, ("value", "truth", "suggestion"))
+
+
+def row_column(table: Table) -> str:
+    return unused("row", table.types)
+
+
+def _numbered(rows: pl.DataFrame, name: str, table: Table, place: str) -> pl.DataFrame:
+    number = pl.col(name).str.strip_chars().cast(pl.Float64, strict=False)
+    rows = rows.with_columns(
+        pl.when(number == number.floor(), number.is_between(1, table.height)).then(number).cast(pl.Int64).alias(ROW)
+    )
+    for at in rows[ROW].is_null().arg_true().head(1):
+        raise InputError(f"Row {at + 1:,} of {place} needs a number from 1 to {table.height:,} under {name}.")
+    return rows
+
+
+def _as_read(engine: LocalEngine, table: Table, cells: pl.DataFrame) -> pl.DataFrame:
+    """Add the `value` of each ROW and `column`."""
+    rows = engine.join(text_view(table.frame, table.types), cells.select(ROW).unique(), [ROW])
+    parts = (
+        rows.select(ROW, value=column(name).fill_null(""), column=pl.lit(name))
+        for name in table.columns
+        if name in cells["column"]
+    )
+    return cells.join(
+        pl.concat([CELLS.to_frame().select(ROW, "value", "column"), *parts]), [ROW, "column"], maintain_order="left"
+    )
+
+
+def read_labels(engine: LocalEngine, table: Table, given: Input, notes: list[str]) -> pl.DataFrame:
+    """Every cell of the labelled rows."""
+    place, rows, is_typed = read_back(given)
+    require_columns([number := row_column(table)], rows.columns, f"For {place}, --labels")
+    if not (names := [name for name in table.columns if name in rows.columns]):
+        raise InputError(f"{place} has none of the table's columns. Give a file that pumice label wrote.")
+    rows = _numbered(rows, number, table, place).unique(ROW, keep="last", maintain_order=True)
+    parts = (rows.select(ROW, column=pl.lit(name), truth=column(name).fill_null("")) for name in names)
+    cells = _as_read(engine, table, pl.concat(parts))
+    resaved = is_resaved(cells["value"], cells["truth"], is_typed)
+    if resaved.any():
+        notes.append(
+            f"In {place}, {counted(int(resaved.sum()), 'change')} may be a spreadsheet's, and counts for nothing."
+        )
+    cells = cells.filter(~resaved)
+    if len(names) > 2 and (cells["value"] != cells["truth"]).sum() > 0.75 * cells.height > 0:
+        raise InputError(f"{place} was made for other data: most of its cells differ from the rows that it names.")
+    return cells.select(CELLS.names())
+
+
+@dataclass(frozen=True)
+class Review:
+    """Findings as the user has left them."""
+
+    place: str
+    rows: pl.DataFrame
+    is_typed: bool
+
+    @classmethod
+    def read(cls, engine: LocalEngine, table: Table, given: Input) -> Self:
+        place, rows, is_typed = read_back(given)
+        require_columns(["row", "column", "value", "suggestion", "status"], rows.columns, f"For {place}, --review")
+        rows = rows.with_columns(status=pl.col("status").fill_null("").str.strip_chars().str.to_lowercase())
+        for at in (~rows["status"].is_in([*_ACCEPTED, *_REJECTED, *_OPEN])).arg_true().head(1):
+            raise InputError(
+                f"Row {at + 1:,} of {place} has the status {rows['status'][at]!r}. Give accepted or rejected."
+            )
+        rows = _numbered(rows, "row", table, place).drop_nulls("column")
+        require_columns(rows["column"].unique().sort(), table.columns, place)
+        reason = pl.col("reason") if "reason" in rows.columns else pl.lit(None, pl.String)
+        rows = _as_read(
+            engine, table, rows.select(ROW, "column", "status", "suggestion", reason=reason, shown=_VALUE.fill_null(""))
+        )
+        is_same = rows.select(trimmed(_VALUE) == trimmed(pl.col("shown"))).to_series() | is_resaved(
+            rows["value"], rows["shown"], False
+        )
+        if len(stale := rows.filter(~is_same, ~pl.col("status").is_in(_OPEN))) > 0.2 * len(rows):
+            raise InputError(
+                f"{place} was made for other data: row {stale[ROW][0]:,} differs. For a new file, use --previous."
+            )
+        return cls(place, rows.filter(is_same).unique([ROW, "column"], keep="last", maintain_order=True), is_typed)
+
+    def added_to(self, lessons: Lessons, fresh: Mapping[str, pl.DataFrame], notes: list[str]) -> Lessons:
+        """What differs from the findings of a run without the review is a decision."""
+        found = (
+            own.select(ROW, column=pl.lit(name), ours="suggestion", why="reason", was="status")
+            for name, own in fresh.items()
+        )
+        none = self.rows.clear().select(ROW, "column", ours="value", why="value", was="value")
+        rows, status = (
+            self.rows.join(pl.concat([none, *found]), [ROW, "column"], "left", maintain_order="left"),
+            pl.col("status"),
+        )
+        given, ours = rows["suggestion"].fill_null(""), rows["ours"].fill_null("")
+        is_ours = (given == ours) | is_resaved(ours, given, self.is_typed) | (given == ours.str.strip_chars())
+        is_edited = ~is_ours & (pl.col("reason") == pl.col("why")).fill_null(False) & _SUGGESTION.is_not_null()
+        is_accepted = status.is_in(_ACCEPTED) | (status.is_in(_OPEN) & is_edited)
+        wanted = pl.when(is_ours).then("ours").otherwise(_SUGGESTION.fill_null(""))
+        rows = rows.with_columns(
+            truth=pl.when(status.is_in(_REJECTED)).then(_VALUE).when(is_accepted).then(wanted), is_ours=is_ours
+        )
+        if unsaid := rows.filter(status.is_in(_ACCEPTED), _TRUTH.is_null()).height:
+            notes.append(
+                f"In {self.place}, {counted(unsaid, 'accepted finding')} had no suggestion. Type the value there."
+            )
+        was_applied = pl.col("was").eq_missing("applied")
+        cells = (
+            rows.drop_nulls("truth")
+            .filter(~(was_applied & (status == "applied") & pl.col("is_ours")))
+            .select(CELLS.names())
+        )
+        held = rows.filter(was_applied, _TRUTH.is_null()).select(CELLS.names())
+        return replace(
+            lessons,
+            cells=pl.concat([lessons.cells, cells]).unique([ROW, "column"], keep="last", maintain_order=True),
+            held=held,
+        )
+
+
+def read_reference(
+    engine: LocalEngine, table: Table, given: Input, options: ReadOptions, name: str | None
+) -> Reference:
+    """One with a `name` is an earlier run's result, and not trusted."""
+    other = load(engine, source_of(given, ReadOptions()), options)
+    ours = {"".join(filter(str.isalnum, each.lower())): each for each in table.columns}
+    shared = {
+        own: each
+        for each in other.columns
+        if (own := each if each in table.types else ours.get("".join(filter(str.isalnum, each.lower()))))
+    }
+    if not shared and not name:
+        raise InputError(
+            f"{other.layout.source.name} has no column of the same name as one of the table's. Rename them."
+        )
+    cells = (trimmed(column(theirs)).replace("", None).alias(own) for own, theirs in shared.items())
+    return Reference(
+        name or other.layout.source.name, engine.gather(text_view(other.frame, other.types).select(cells)), not name
+    )
+
+
+def read_decisions(folder: Path) -> pl.DataFrame:
+    if not (path := folder / run_folder.DECISIONS).is_file():
+        return DECISIONS.to_frame()
+    try:
+        return pl.read_parquet(path.read_bytes()).select(DECISIONS.names()).cast(DECISIONS)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} is damaged. Use a backup of the folder, or remove that file.") from error
+
+
+def read_lessons(
+    engine: LocalEngine,
+    table: Table,
+    labels: Input | None,
+    review: Input | None,
+    references: Sequence[Input],
+    previous: Location | None,
+    notes: list[str],
+) -> Lessons:
+    others, folders = [read_reference(engine, table, each, ReadOptions(), None) for each in references], []
+    if previous is not None:
+        run = run_folder.RunFolder.open(local_path(previous))
+        folders.append(run.path)
+        read = Recipe.load(run.path / run_folder.RECIPE).read
+        options = ReadOptions() if read.table or read.query else read
+        others.append(read_reference(engine, table, run.path / run.manifest.output, options, "the earlier run"))
+    if isinstance(review, str | Path) and (local_path(review).parent / run_folder.MANIFEST).is_file():
+        folders.append(local_path(review).parent)  # a second review keeps the first's decisions
+    decisions = pl.concat([DECISIONS.to_frame(), *map(read_decisions, folders)])
+    cells = CELLS.to_frame() if labels is None else read_labels(engine, table, labels, notes)
+    return Lessons(cells, decisions=decisions, references=tuple(others))

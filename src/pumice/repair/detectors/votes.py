@@ -1,0 +1,193 @@
+"""Cells that contradict a dependency: the other rows with their key say something else.
+
+A dissenting cell is damaged, or it is a true exception, or its group is the one in error. How often each happens is
+learned from the table. Near-misses beyond those that chance would give are slips. Other dissent is noise if it is
+scattered and the table is noisy, and true if it comes in blocks. Every dependency of a column votes on each cell: one
+that the cell agrees with speaks for it, since then the accuser's key is the likelier fault.
+"""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+
+from pumice.model.table import ROW, column
+from pumice.profiling.columns import ColumnProfile
+from pumice.repair.elections import GROUP, Election
+from pumice.repair.evidence import SAFE_DOUBT, WORTH_TELLING, evidence, quoted, sentence, shortened
+from pumice.repair.own_kinds import explained_rows
+from pumice.repair.scene import Scene, TidyColumn
+from pumice.rules.discovery.dependencies import JOINT, Dependency, key_of
+from pumice.values.numerals import grouped
+from pumice.values.spelling import DIFFERENT, SUBSTITUTION
+
+_VALUE, _COUNT, _VOTES, _SIZE, _DOUBT = map(pl.col, ("value", "count", "votes", "size", "doubt"))
+# The rate of dissent that is as likely true as noise: in a table without slips, and for each slip in its other cells.
+_CALM, _NOISY, _MOST_NOISE = 0.06, 4, 0.15
+_WILD, _FAR = 0.1, 6  # how seldom a true exception is wild; spreads of the column from its middle
+_MANY = 8
+_SECONDED = 4  # the odds by which a second dependency with the same winner speaks for it
+_MOSTLY_EMPTY = 0.5  # of the cells of groups that have a value; past it, empty is the column's way
+
+
+def votes(scene: Scene) -> Iterator[tuple[str, pl.DataFrame]]:
+    held = {name: found for name in scene.view.columns if (found := Election.of(scene, name))}
+    if not held:
+        return
+    # The table's own noise shows in its slips, and in the dissent from its firmest rules.
+    slips, dissent = np.array([found.rates for found in held.values()]).T
+    noise = (
+        _CALM
+        + _NOISY * float(slips.mean())
+        + min(float(np.quantile(dissent, 0.25, method="lower")), _MOST_NOISE) * (len(held) > 3)
+    )
+    for name, election in held.items():
+        if election.rivals.height or scene.view.columns[name].profile.missing:
+            yield from ((name, claims) for claims in _claims(scene, name, election, noise))
+
+
+def _with_doubt(cells: pl.DataFrame, noise: float, distinct: int) -> pl.DataFrame:
+    """Add to each dissenting cell the odds, its `doubt`, that it is right."""
+    is_near = pl.col("is_near")
+    is_close = pl.col("is_close") & ~is_near
+    is_far = ~is_near & ~is_close
+    # Where another dependency backs a cell, its dissent is the key's doing, and tells nothing of this column's noise.
+    counts = _VALUE.is_not_null() & (pl.col("backing") < 0.5)
+
+    def rows(chosen: pl.Expr, *within: str) -> pl.Expr:
+        return (counts & chosen).sum().over("witness", *within).cast(pl.Float64)
+
+    def values(chosen: pl.Expr) -> pl.Expr:
+        return rows(chosen & pl.col("is_first"))
+
+    rate, copies = pl.col("rate"), _COUNT.cast(pl.Float64)
+    cells = cells.with_columns(
+        is_first=pl.struct(*GROUP, "value").is_first_distinct(),
+        rate=rows(~is_near) / pl.col("tested"),
+        # How much of the dissent elsewhere has this value: a default or a stuck form repeats itself.
+        heat=(rows(~is_near, "value") - copies).clip(0) / rows(~is_near).clip(1),
+    )
+    expected = (_SIZE * rate * (pl.col("heat") + 0.5 / distinct)).clip(1e-3)
+    # The odds against noise making this many copies of one value in one group, from Poisson's tail.
+    cells = cells.with_columns(surprise=((copies - 1) * (copies / expected / 2.7).log()).clip(0, 12).exp())
+    # True exceptions are alone twice as often as in pairs, by Ewens' formula.
+    true = (2 * values(~is_near & (pl.col("surprise") > 20)) / (values(~is_near) + 2)).clip(0, 0.8)
+    true = 0.02 + true / (1 - true) + (rate / noise) ** 3
+    true *= (pl.median("votes").over("witness") / _VOTES).sqrt().clip(0.5, 2)
+    chance = (
+        pl.when(is_near)
+        .then(pl.col("coincidence") * ((values(~is_near) + 2) / (values(is_near) + 1)).clip(0, 1))
+        .when(is_close)
+        .then((0.3 * (values(is_far) + 2) / (values(is_close) + 1)).clip(0.05, 1))
+        .otherwise(1.0)
+    ) * pl.when(pl.col("is_wild") & ~is_near).then(_WILD).otherwise(1.0)
+    repeats = pl.when(pl.col("is_habit") | pl.col("is_wild")).then(1.0).when(is_near).then(copies).otherwise("surprise")
+    # A winner is weak if it has few votes, a close second, or a group in which hardly any two rows agree.
+    second = pl.when(_VALUE.is_not_null()).then(_COUNT).max().over(GROUP)
+    scattered = 0.2 / _VOTES + (second > _COUNT) * (second / _VOTES).clip(0, 1) ** 2 + 0.15 * _SIZE / _VOTES**2
+    # Each vote of lead makes it less likely that the winner is the damaged one.
+    outvoting = (0.08 + rows(pl.lit(True)) / pl.col("tested") / 2) ** (pl.col("best") - pl.col("score")).clip(0, 6)
+    doubt = (true + scattered) * chance * repeats + outvoting * pl.when(is_near).then(0.3).otherwise(1.0)
+    return cells.with_columns(doubt=doubt)
+
+
+def _wild(tidy: TidyColumn, rivals: pl.DataFrame) -> pl.Series:
+    """The values that could hardly be true exceptions: they are not of the column's type, or far outside its range."""
+    kind, spread = tidy.profile.type, tidy.profile.distribution
+    read = kind.read(rivals["value"])
+    if not (kind.is_number and spread and read.count()):
+        return read.is_null()
+    sample = kind.read(tidy.profile.sample.head(2000)).drop_nulls()
+    reach = _FAR * (sample.quantile(0.8) - sample.quantile(0.2)) or float("inf")  # type: ignore[operator]
+    middle = sample.median()
+    return (((read - middle).abs() > reach) & ((kind.read(rivals["winner"]) - middle).abs() < reach / 5)).fill_null(
+        True
+    )
+
+
+def _gaps(election: Election) -> pl.DataFrame:
+    """An empty cell's place in each group that has a winner."""
+    groups = pl.concat(
+        found.groups.filter(_SIZE == 1).select("key", "size", "winner", "votes", witness=pl.lit(at, pl.Int32))
+        for at, found in enumerate(election.dependencies)
+    )
+    elected = election.ballots.filter(pl.col("winner") == _VALUE, ~pl.col("tied")).select(groups.columns)
+    return pl.concat([groups, elected]).with_columns(suggestion="winner", tied=False, is_near=False)
+
+
+def _claims(scene: Scene, name: str, election: Election, noise: float) -> Iterator[pl.DataFrame]:
+    tidy, dependencies = scene.view.columns[name], election.dependencies
+    charges = election.rivals.with_columns(
+        is_near=pl.col("coincidence") < DIFFERENT, is_wild=_wild(tidy, election.rivals)
+    )
+    if tidy.profile.missing:
+        charges = pl.concat([charges, _gaps(election)], how="diagonal")
+    keys = {str(at): key_of(found.left) for at, found in enumerate(dependencies)}
+    own = [charges.filter(witness=at) for at in range(len(dependencies))]
+
+    def suspects(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.filter(_VALUE.is_null() | _VALUE.is_in(election.rivals["value"].unique().implode()))
+        charged = (
+            rows.join(each, left_on=[at, "value"], right_on=["key", "value"], how="semi", nulls_equal=True)
+            for at, each in zip(keys, own, strict=True)
+        )
+        return pl.concat(charged).unique(ROW)
+
+    rows = scene.engine.map(scene.view.frame.select(ROW, value=column(name), **keys), suspects)
+    if rows.is_empty():
+        return
+    seats = rows.unpivot(index=[ROW, "value"], variable_name="witness", value_name="key").cast({"witness": pl.Int32})
+    strength = pl.lit(pl.Series([found.strength for found in dependencies])).gather(pl.col("witness"))
+    backed = seats.join(election.ballots, [*GROUP, "value"]).with_columns(
+        backing=strength**2 * (_COUNT - 1) / (_SIZE - 0.7)
+    )
+    backing = backed.filter(pl.col("winner") == _VALUE).group_by(ROW).agg(pl.max("backing"))
+    cells = seats.join(charges, [*GROUP, "value"], nulls_equal=True).join(backing, ROW, "left").sort(ROW, "witness")
+    witnesses = (found.determinants[0] for found in dependencies if len(found.left) == 1)
+    explained = explained_rows(scene, [name, *witnesses], cells.filter(_VALUE.is_not_null(), ~pl.col("tied"))[ROW])
+    # Slips of many kinds are slips, even if one source made them all.
+    is_slip = (pl.col("coincidence") <= SUBSTITUTION).fill_null(False)
+    cells = cells.filter(~explained | (is_slip & (election.kinds_of_slip >= _MANY)))
+    tested = pl.lit(pl.Series([found.rows for found in dependencies])).gather(pl.col("witness"))
+    cells = cells.with_columns(pl.col("backing").fill_null(0.0), strength=strength, tested=tested)
+    yield _verdicts(_with_confidence(_with_doubt(cells, noise, tidy.counts.height), tidy.profile), dependencies)
+
+
+def _with_confidence(cells: pl.DataFrame, profile: ColumnProfile) -> pl.DataFrame:
+    is_empty, strength = _VALUE.is_null(), pl.col("strength")
+    empties = is_empty.sum().over(GROUP).cast(pl.Int64)
+    gap_rate = is_empty.sum().over("witness") / (is_empty.sum().over("witness") + profile.present)
+    # Many empty cells in a group are a fact about it.
+    meant = 0.02 + (gap_rate / _MOSTLY_EMPTY) ** 4 + 0.05 * (empties / _VOTES) ** 2
+    meant += 3 * (profile.missing / profile.present - gap_rate / (1 - gap_rate)).clip(0)  # whole groups are empty
+    wrong_fill = (_SIZE - _VOTES + 0.1) / _SIZE * 0.5 + (1 - strength) / _VOTES
+    doubt = pl.when(is_empty).then(meant + wrong_fill).otherwise(_DOUBT / (1 - pl.col("backing")) ** 2)
+    cells = cells.with_columns(doubt=doubt, size=_SIZE + pl.when(is_empty).then(empties).otherwise(0))
+    sure = (1 / (1 + _DOUBT) * 10**6).round()  # in whole millionths, so that the order of a sum cannot matter
+    seconds = pl.when(pl.col("suggestion").is_not_null()).then((sure.sum().over(ROW, "suggestion") - sure) / 10**6)
+    confidence = 1 / (1 + _DOUBT / _SECONDED ** seconds.fill_null(0))
+    return cells.with_columns(confidence=pl.when("tied").then(confidence.clip(0, 0.5)).otherwise(confidence))
+
+
+def _verdicts(cells: pl.DataFrame, dependencies: list[Dependency]) -> pl.DataFrame:
+    def of_witness(make: Callable[[Dependency], pl.Expr]) -> pl.Expr:
+        return pl.coalesce(pl.when(witness=at).then(make(found)) for at, found in enumerate(dependencies))
+
+    def group(found: Dependency) -> pl.Expr:
+        keys = pl.col("key").str.splitn(JOINT, len(found.left)).struct
+        parts = [sentence(name, " ", shortened(keys[at])) for at, name in enumerate(found.determinants)]
+        return sentence(" rows with ", pl.concat_str(parts, separator=" and "))
+
+    say = pl.when(_VOTES > 1).then(pl.lit(" say ")).otherwise(pl.lit(" says "))
+    vote = sentence(grouped(_VOTES), " of ", grouped(_SIZE), pl.col("group"), say, quoted(pl.col("winner")))
+    stalemate = sentence(
+        "the ", grouped(_SIZE), pl.col("group"), " disagree, and no value has more votes than the rest"
+    )
+    outvoted = (_VOTES >= 2 * _COUNT) | (pl.col("is_habit") & (_VOTES > _COUNT))
+    return evidence(
+        cells.filter(pl.col("confidence") >= WORTH_TELLING).with_columns(group=of_witness(group)),
+        kind=pl.when(_VALUE.is_null()).then(pl.lit("missing")).otherwise(pl.lit("dependency")),
+        reason=pl.when("tied").then(stalemate).otherwise(vote),
+        damage=(pl.col("is_near") & outvoted & (1 - pl.col("confidence") <= SAFE_DOUBT)).fill_null(False),
+        witness=of_witness(lambda found: pl.lit(JOINT.join(found.determinants))),
+    )
