@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines
+BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

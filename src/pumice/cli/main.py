@@ -1,5 +1,6 @@
 """The program: its commands, and where it starts."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -52,4 +53,5 @@ def run() -> None:
     if "://" in "".join(sys.argv[1:2]):  # the usual message would repeat it, password and all
         print("pumice: Give a command before the URL, such as profile or clean.", file=sys.stderr)
         sys.exit(2)
+    gc.set_threshold(100_000)  # imports make many objects, and a job makes few cycles
     app()

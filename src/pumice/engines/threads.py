@@ -1,12 +1,16 @@
 """Work on a Series runs on one core, and Polars lets go of the interpreter meanwhile, so threads can share it out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import polars as pl
 
+from pumice.model.progress import Progress, quiet, tracked
+
 _Result = TypeVar("_Result", pl.Series, pl.DataFrame)
+_Item = TypeVar("_Item")
+_Made = TypeVar("_Made")
 _LEAST_ROWS = 50_000  # for a thread
 
 
@@ -21,3 +25,14 @@ def in_threads(function: Callable[..., _Result], *columns: pl.Series) -> _Result
             lambda start: function(*(cells.slice(start, size) for cells in columns)), range(0, height, size)
         )
         return pl.concat(list(parts))
+
+
+def each_in_threads(
+    function: Callable[[_Item], _Made], items: Sequence[_Item], doing: str = "", progress: Progress = quiet
+) -> list[_Made]:
+    """For many small tasks: one thread runs Python while the other waits for Polars. More would only queue."""
+    threads = ThreadPoolExecutor(2)
+    try:
+        return [done.result() for done in tracked([threads.submit(function, each) for each in items], doing, progress)]
+    finally:
+        threads.shutdown(cancel_futures=True)

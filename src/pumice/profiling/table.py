@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.model.progress import tracked
+from pumice.engines.threads import each_in_threads
 from pumice.model.table import Table, cells_of, column
 from pumice.profiling.columns import ColumnProfile, profile_column
 from pumice.profiling.logs import log_signs
@@ -70,10 +70,11 @@ def _may_be_day_numbers(profile: ColumnProfile) -> bool:
 def profile_table(engine: LocalEngine, table: Table) -> TableProfile:
     text = engine.settle(text_view(table.frame, table.types))
     sample = engine.sample(text, min(_SAMPLE_ROWS, max(1000, _SAMPLE_CELLS // len(table.columns))))
-    columns = [
-        profile_column(name, engine.count(text.select(value=column(name))), cells_of(sample, name))
-        for name in tracked(table.columns, "Profiling", engine.progress)
-    ]
+
+    def profiled(name: str) -> ColumnProfile:
+        return profile_column(name, engine.count(text.select(value=column(name))), cells_of(sample, name))
+
+    columns = each_in_threads(profiled, table.columns, "Profiling", engine.progress)
     return TableProfile(
         table.height,
         {profile.name: profile for profile in columns},

@@ -12,7 +12,7 @@ from pumice.values.shapes import shape_of
 
 _SAMPLE, _CLAIMS = 3000, 3000  # rows; claims for each column
 _AGAIN = 0.45  # what another example of the same doubt is worth
-_UNSEEN = 0.15  # the doubt about a form of value of which nothing is claimed
+_UNSEEN = 0.06  # the doubt about a form of value of which nothing is claimed
 
 
 def rows_to_ask(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series, count: int) -> list[int]:
@@ -44,7 +44,7 @@ def _doubts(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series) -
         parts.append(forms.with_columns(weight=_UNSEEN * (size - 1).clip(0).log1p()))
     for name, own in cells.items():
         sureness = pl.col("suggestion_confidence").fill_null(0.0)
-        doubt = pl.col("confidence") * (1 - sureness) + sureness * (1 - pl.col("confidence")) + 0.02
+        doubt = pl.col("confidence") * (1 - sureness) + sureness * (1 - pl.col("confidence")) + 0.15
         topic = pl.concat_str(
             pl.lit(name), "kind", pl.col("suggestion").is_null(), pl.col("value").is_null(), separator=JOINT
         )

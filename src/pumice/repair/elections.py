@@ -9,7 +9,7 @@ from pumice.model.table import ROW
 from pumice.repair.near_misses import with_coincidence, with_habits
 from pumice.repair.scene import Scene, TidyColumn
 from pumice.rules.discovery.dependencies import Dependency, key_of
-from pumice.values.spelling import DIFFERENT, SUBSTITUTION, differing_part
+from pumice.values.spelling import DIFFERENT
 
 GROUP = "witness", "key"  # the witness is a dependency's place in the list
 _VALUE, _COUNT, _SIZE, _SCORE = map(pl.col, ("value", "count", "size", "score"))
@@ -37,6 +37,7 @@ class Election:
         )
         alone = pairs.filter(_SIZE == 1, witness=0)["value"]
         pairs = pairs.filter(_SIZE > 1).join(tidy.counts.select("value", "fits", overall="count"), "value", "left")
+        pairs = pairs.with_columns(fits=pl.col("fits") & ((_COUNT > 2) | ~tidy.is_wild(pairs["value"])))
         pairs = pairs.join(_labelled(scene, name, dependencies), [*GROUP, "value"], "left")
         ballots = _elected(pairs, pl.Series([], dtype=pl.String))
         rivals = _rivals(ballots, tidy)
@@ -51,22 +52,12 @@ class Election:
             "value"
         )
         real = shares.agg(real=3 * _COUNT.filter("leads").sum() > _COUNT.sum()).filter("real")["value"]
-        is_stray = ~_VALUE.is_in(real.implode()) | pl.col("is_habit")
+        is_stray = ~_VALUE.is_in(real.implode()) | pl.col("is_habit") | tidy.is_wild(rivals["value"])
         rivals = rivals.with_columns(
             coincidence=pl.when(is_stray).then("coincidence").otherwise(DIFFERENT),
             is_close=is_stray & pl.col("is_close"),
         )
         return cls(dependencies, ballots, rivals)
-
-    @property
-    def kinds_of_slip(self) -> int:
-        slips = (
-            self.rivals.filter(pl.col("coincidence") <= SUBSTITUTION)
-            .select("value", "winner")
-            .unique()
-            .sort("value", "winner")
-        )
-        return len({differing_part(*each) for each in slips.head(200).rows()})
 
     @property
     def rates(self) -> tuple[float, float]:

@@ -24,7 +24,7 @@ def with_given(
             if isinstance(rule, Determines) and rule.left and not term.value:
                 found = counted_dependency(engine, view.frame, rule.left, term.column)
                 strength = found.strength if rule.allow or rule.warn else max(found.strength, _TRUST)
-                given[found.rule] = replace(found, strength=max(strength, 0))
+                given[found.rule] = replace(found, strength=max(strength, 0), is_given=not (rule.allow or rule.warn))
     tested = [found for found in given.values() if found.rows]
     return [*tested, *(found for found in discovered if found.rule not in given)]
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from pumice.engines.local import LocalEngine
+from pumice.engines.threads import each_in_threads
 from pumice.model.table import ROW, Table, column
 from pumice.profiling.table import profile_table
 from pumice.repair.detectors import by_column, detect
@@ -20,7 +21,7 @@ from pumice.rules.language import Rule
 
 Cells = dict[str, pl.DataFrame]
 _MORE_ROUNDS, _SURE = 2, 0.8
-_MUCH = 0.02  # of the cells
+_MUCH = 0.03  # of the cells
 
 
 def scene_of(
@@ -65,9 +66,12 @@ def _add(found: Cells, name: str, more: list[pl.DataFrame]) -> None:
 
 
 def _weighed(scene: Scene, found: Cells) -> Cells:
-    first, cells = {name: weigh(claims) for name, claims in found.items()}, {}
-    for name in (each for each in scene.view.columns if each in found):
-        best = first[name] if (examined := cross_examine(found[name], first)) is found[name] else weigh(examined)
+    names = [name for name in scene.view.columns if name in found]
+    first = dict(zip(names, each_in_threads(weigh, [found[name] for name in names]), strict=True))
+
+    def examined(name: str) -> pl.DataFrame:
+        best = first[name] if (claims := cross_examine(found[name], first)) is found[name] else weigh(claims)
         own = scene.engine.join(scene.view.text.select(ROW, value=column(name)), best, [ROW])
-        cells[name] = followed_through(own, scene.profile.columns[name].counts)
-    return cells
+        return followed_through(own, scene.profile.columns[name].counts)
+
+    return dict(zip(names, each_in_threads(examined, names), strict=True))

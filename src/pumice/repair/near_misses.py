@@ -1,4 +1,4 @@
-"""Scoring pairs of a value and the value that it may be a damaged copy of, and learning a column's usual slips."""
+"""Scoring pairs of a value and one that it may be a damaged copy of, and learning a column's usual slips."""
 
 import polars as pl
 from rapidfuzz import process
@@ -7,7 +7,7 @@ from rapidfuzz.distance import OSA
 from pumice.repair.scene import TidyColumn
 from pumice.values.spelling import DIFFERENT, SLIP, SUBSTITUTION, coincidence, inserted, likeness
 
-_MOST_PAIRS = 200_000  # each takes some microseconds of Python; past this, they are no slips but a vocabulary
+_MOST_PAIRS = 200_000  # each takes microseconds of Python; more are no slips but a vocabulary
 COMPARISONS = 20_000_000
 _CLOSE = 0.7
 _HABIT, _HABIT_SHARE = 4, 0.15  # the targets that one insertion must have struck, and their share of all
@@ -15,7 +15,7 @@ _PAIR = "value", "suggestion"
 
 
 def nearest(values: pl.Series, allowed: list[str]) -> pl.DataFrame:
-    """Each distinct `value` with the allowed one as its `suggestion`, if there is only one or one is clearly nearest."""
+    """Each distinct `value` with an allowed `suggestion`, if there is only one or one is clearly nearest."""
     values = values.drop_nulls().unique()
     pairs = pl.DataFrame({"value": values, "suggestion": pl.Series([None] * len(values), dtype=pl.String)})
     if not 0 < len(allowed) * len(values) <= COMPARISONS:
@@ -40,7 +40,8 @@ def with_coincidence(pairs: pl.DataFrame, tidy: TidyColumn) -> pl.DataFrame:
     kind, values, targets = tidy.profile.type, close["value"], close["suggestion"]
     if kind.is_strict and kind.name not in ("boolean", "email", "url"):
         # A well-formed number, date or address is never a misspelling of another.
-        is_broken, is_sound = kind.read(values).is_null(), kind.read(targets).is_not_null()
+        is_broken = tidy.is_wild(values) & ~tidy.is_wild(targets) if kind.format else kind.read(values).is_null()
+        is_sound = kind.read(targets).is_not_null()
         may_slip = is_sound & (is_broken | tidy.is_misshapen(values, targets) if kind.format else is_broken)
         slips = zip(values, targets, may_slip, is_broken, strict=True)
         chances = (_as_slip(a, b, broken) if may else DIFFERENT for a, b, may, broken in slips)
@@ -54,9 +55,10 @@ def with_coincidence(pairs: pl.DataFrame, tidy: TidyColumn) -> pl.DataFrame:
 
 
 def _as_slip(value: str, target: str, is_broken: bool) -> float:
-    """One digit for another is no other date if it makes none."""
+    """One digit for another is no other date if it makes none, or one centuries away."""
     is_one_digit = is_broken and OSA.distance(value, target) == 1 and not any(map(str.isalpha, value + target))
-    return min(coincidence(value, target, True), SUBSTITUTION if is_one_digit else DIFFERENT)
+    chance = SLIP if sorted(value) == sorted(target) else SUBSTITUTION
+    return min(coincidence(value, target, True), chance if is_one_digit else DIFFERENT)
 
 
 def with_habits(pairs: pl.DataFrame) -> pl.DataFrame:

@@ -23,9 +23,15 @@ def explained_rows(scene: Scene, names: Collection[str], odd: pl.Series) -> pl.E
         return pl.lit(False)
     shown = scene.view.frame.select(ROW, *(column(tidy.profile.name).alias(str(at)) for at, tidy in enumerate(thirds)))
     rows, size = scene.engine.join(shown, odd.unique().to_frame(ROW), [ROW]).lazy(), pl.col(ROW).list.len()
-    kinds = pl.concat(
-        rows.group_by(value=str(at)).agg(ROW).filter(size >= _FEWEST_ROWS).join(tidy.counts.lazy(), "value")
-        for at, tidy in enumerate(thirds)
+    sizes = pl.concat(
+        tidy.counts.lazy().select("value", "count", variable=pl.lit(str(at))) for at, tidy in enumerate(thirds)
+    )
+    kinds = (
+        rows.unpivot(index=ROW)
+        .group_by("variable", "value")
+        .agg(ROW)
+        .filter(size >= _FEWEST_ROWS)
+        .join(sizes, ["variable", "value"])
     )
     explained = kinds.filter(size >= _NEARLY_ALL * pl.col("count")).collect(engine="in-memory")[ROW].explode()
     return pl.col(ROW).is_in(explained.implode())

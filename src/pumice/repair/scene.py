@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
@@ -23,6 +24,7 @@ from pumice.values.mojibake import mended
 from pumice.values.shapes import shape_of
 from pumice.values.spacing import PADDED, trimmed
 
+_FAR = 6  # times the spread
 _NEW = ROW + "new"
 _SHAPES = shape_of(pl.col("value")), shape_of(pl.col("value")).str.replace_all("9+", "9")
 
@@ -44,6 +46,22 @@ class TidyColumn:
         """The share of each shape: with every digit counted, and with numbers of any length alike."""
         sample = self.profile.sample.head(2000).to_frame("value")
         return [sample.group_by(shape=each).agg(share=pl.len() / sample.height) for each in _SHAPES]
+
+    @cached_property
+    def _bulk(self) -> tuple[float, float] | None:
+        """The middle of a column of numbers or dates, and how far from it a value is still usual."""
+        if not self.profile.distribution:
+            return None
+        sample = self.profile.type.read(self.profile.sample.head(2000)).drop_nulls().to_physical().to_numpy()
+        low, middle, high = np.quantile(sample, (0.2, 0.5, 0.8)) if len(sample) else (0, 0, 0)
+        return (middle, _FAR * (high - low)) if low < high else None
+
+    def is_wild(self, values: pl.Series) -> pl.Series:
+        """Not of the column's type, or far outside its range."""
+        read = self.profile.type.read(values)
+        if not self._bulk:
+            return read.is_null()
+        return ((read.to_physical() - self._bulk[0]).abs() > self._bulk[1]).fill_null(True)
 
     def is_misshapen(self, values: pl.Series, targets: pl.Series) -> pl.Series:
         """For each pair, whether the target has a usual shape and the value a rare one."""

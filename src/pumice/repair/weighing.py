@@ -62,6 +62,8 @@ def cross_examine(claims: pl.DataFrame, weighed: Mapping[str, pl.DataFrame]) -> 
     ]
     if not accused:
         return claims
+    if claims.filter(~pl.col("damage"), pl.col("witness").is_not_null()).is_empty():
+        return claims
     guilt, confidence = pl.col("guilt").fill_null(0).clip(0, _SUREST), pl.col("confidence").clip(0, _SUREST)
     likeliest = pl.concat(accused).group_by(ROW, "witness").agg(pl.max("guilt"))
     # A near-miss of the group's value is no coincidence, so it shows that the key is right.

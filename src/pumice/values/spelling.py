@@ -82,7 +82,7 @@ def coincidence(value: str, target: str, misshapen: bool = False) -> float:
     ours, theirs = _TOKEN.findall(value), _TOKEN.findall(target)
     distance = OSA.distance(value, target)
     if distance > 1 and _is_shuffled(value, target, ours, theirs):
-        return SUBSTITUTION
+        return SLIP
     if distance > len(target) / 2 or _differ_in_meaning(value, target, ours, theirs, misshapen):
         return DIFFERENT
     edits = Levenshtein.editops(target, value)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 import polars as pl
 
-from pumice.model.progress import tracked
+from pumice.engines.threads import each_in_threads
 from pumice.repair.detectors.affixes import stuck_affixes
 from pumice.repair.detectors.amounts import odd_amounts, unit_spellings
 from pumice.repair.detectors.broken_rules import broken_rules, within_lists
@@ -40,10 +42,15 @@ OF_THE_TABLE = stuck_affixes, slid_words
 
 def detect(scene: Scene) -> dict[str, pl.DataFrame]:
     """All the evidence about the cells of each column that has any."""
-    found = [*group_votes(scene), *(each for detector in OF_THE_TABLE for each in detector(scene))]
-    for name in tracked(list(scene.view.columns), "Looking for errors", scene.engine.progress):
-        found += [(name, claims) for detector in OF_A_COLUMN for claims in detector(scene, name)]
-    return by_column(scene, found)
+
+    def of_column(name: str) -> list[tuple[str, pl.DataFrame]]:
+        return [(name, claims) for detector in OF_A_COLUMN for claims in detector(scene, name)]
+
+    tasks = [partial(each, scene) for each in (group_votes, *OF_THE_TABLE)] + [
+        partial(of_column, name) for name in scene.view.columns
+    ]
+    found = each_in_threads(lambda task: list(task()), tasks, "Looking for errors", scene.engine.progress)
+    return by_column(scene, chain.from_iterable(found))
 
 
 def group_votes(scene: Scene) -> list[tuple[str, pl.DataFrame]]:

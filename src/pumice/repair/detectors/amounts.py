@@ -34,6 +34,8 @@ def unit_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     parts = tidy.counts.with_columns(parts=_VALUE.str.extract_groups(_MEASURE)).unnest("parts").drop_nulls("unit")
     parts = parts.with_columns(key=unit_key(_UNIT.str.strip_chars()))
     keys = commonest(parts.group_by(value="key").agg(_COUNT.sum()), 4)
+    if keys["count"].sum() < MOST * tidy.profile.present or 2 * parts["rest"].count() > parts.height:
+        return  # as in 12 Mill Road
     usual, *others = keys.filter(0.02 * tidy.profile.present <= _COUNT)["value"].to_list() or [""]
     if len(usual) >= _LONG_UNIT:
         written = commonest(parts.filter(key=usual).group_by(value="unit").agg(_COUNT.sum()), 1)["value"].item()

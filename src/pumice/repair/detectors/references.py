@@ -40,8 +40,8 @@ def _by_keys(scene: Scene, name: str, reference: Reference) -> Iterator[pl.DataF
         if (met["value"] == met["suggestion"]).sum() < _AGREEING * met.height:
             continue
         used += 1
-        cells = scene.engine.map(
-            ours, lambda rows: rows.join(single, "key", maintain_order="left").filter(_VALUE.ne_missing(_SUGGESTION))
+        cells = scene.engine.gather(
+            ours.join(single.lazy(), "key", maintain_order="left").filter(_VALUE.ne_missing(_SUGGESTION))
         )
         cells, is_slip = with_coincidence(cells, scene.view.columns[name]), pl.col("coincidence") < DIFFERENT
         # People move, so last month's value is not likelier than this month's.

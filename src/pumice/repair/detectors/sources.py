@@ -43,12 +43,12 @@ class Reports:
 
     @classmethod
     def find(cls, scene: Scene) -> Self | None:
-        """A column that names a source, and one whose values each source has once."""
+        """A column that names a source, and the coarsest whose values each source has once."""
         counts = {name: tidy.counts.height for name, tidy in scene.view.columns.items()}
         named = [name for name, count in counts.items() if name_words(name) & _SOURCE_WORDS and count > 2]
         if not named or scene.profile.log_signs:
             return None
-        source, sample, best = named[0], Sample(scene.view.sample), (0.0, "", list[str]())
+        source, sample, best = named[0], Sample(scene.view.sample), (0, "", list[str]())
         for at in sample.varied[:100]:
             thing, (upper, lower) = sample.names[at], (sample.codes[rows] for rows in sample.neighbours((at,), 8000))
             once = scene.view.sample.select(column(source), column(thing).alias(ROW)).n_unique() > 0.9 * len(
@@ -62,7 +62,7 @@ class Reports:
                     for name, own in zip(sample.names, lead, strict=True)
                     if own >= _AGREEING and name not in (source, thing)
                 ]
-                best = max(best, (float(lead.clip(0).sum()), thing, told))
+                best = max(best, (scene.profile.rows - counts[thing], thing, told)) if told else best
         return cls(source, *best[1:]) if best[2] else None
 
 

@@ -15,7 +15,7 @@ from rapidfuzz.distance import OSA
 from pumice.model.table import ROW
 from pumice.profiling.columns import commonest
 from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
-from pumice.repair.near_misses import COMPARISONS, with_coincidence
+from pumice.repair.near_misses import COMPARISONS, nearest, with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
 from pumice.values.numerals import grouped
@@ -66,17 +66,24 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     )
     if loose and slips >= max(_FREQUENT, loose) and _is_sparse(frequent.join(pairs, "value", "anti")):
         pairs = pairs.with_columns(coincidence=pl.when("is_close").then(_CHANCE.clip(0, _LOOSE)).otherwise(_CHANCE))
+    # There, too, a value that is only somewhat like a frequent one is no sign of an open vocabulary.
+    mangled = pairs.filter(pl.col("is_close") & (slips >= _SCATTERED)).select("value")
     pairs = pairs.filter(_CHANCE < DIFFERENT)
-    pairs = pairs.filter((_CHANCE == RESPELLING) | (_TARGET >= _RARER * _COUNT))
+    is_rarer = (_CHANCE == RESPELLING) | (_TARGET >= _RARER * _COUNT)
     # A misspelling is no target, however often it was made.
-    pairs = _in_context(scene, name, pairs.filter(~_SUGGESTION.is_in(pairs["value"].implode())))
+    misspelt = pairs.filter(is_rarer)["value"].implode()
+    pairs = _in_context(scene, name, pairs.filter(_VALUE.is_in(misspelt), ~_SUGGESTION.is_in(misspelt)))
     if pairs.is_empty():
         return
     odds = _TARGET / _CHANCE * pl.col("context")
     best = pairs.with_columns(odds=odds).sort("value", "odds", "suggestion", descending=[False, True, False])
     best = best.with_columns(lead=(pl.col("odds") / pl.col("odds").cum_sum().last()).over("value"))
     best = best.unique("value", keep="first")
-    strays = tidy.counts.filter(_COUNT < _FREQUENT).join(best, "value", "anti")["count"]
+    if slips >= _SCATTERED and not tidy.profile.type.is_strict:
+        yield from _among_the_rare(scene, tidy, tidy.counts.join(best, "value", "anti"))
+    strays = tidy.counts.filter(_COUNT < _FREQUENT).join(pl.concat([best.select("value"), mangled]), "value", "anti")[
+        "count"
+    ]
     closed = len(strays) <= 2 or int(strays.sum()) <= _OPEN * tidy.profile.present
     best = best.with_columns(confidence=1 / (1 + _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))))
     cells = scene.cells(name, best.filter(pl.col("confidence") >= 0.5))
@@ -84,7 +91,8 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     cells = cells.with_columns(pl.col("confidence") * pl.when(explained).then(0.5).otherwise(1.0))
     rare = (_TARGET >= _RARER * _COUNT) & (_TARGET >= _FREQUENT)
     # A slip away from a name, an id or a short word is often another one.
-    wordlike = (_CHANCE < TWO_EDITS) & (not _names_things(tidy) or slips >= max(_SCATTERED, 5 * len(strays)))
+    is_noisy = best.filter(_CHANCE < _LOOSE).height >= max(_SCATTERED, 5 * len(strays))
+    wordlike = _CHANCE <= TWO_EDITS if is_noisy else (_CHANCE < TWO_EDITS) & (not _names_things(tidy))
     telling = (_CHANCE == RESPELLING) | ((pl.col("context") > 1) & (_CHANCE < _LOOSE)) | wordlike
     loses_accents = _VALUE.str.contains(r"[\p{L}--\x00-\x7f]") & ~_SUGGESTION.str.contains(r"[^\x00-\x7f]")
     sureness = pl.col("confidence") * pl.col("lead")
@@ -97,10 +105,21 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     )
 
 
+def _among_the_rare(scene: Scene, tidy: TidyColumn, rest: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Slips that strike frequent values strike rare ones as well."""
+    known, lone = rest.filter(_COUNT.is_between(2, _FREQUENT - 1)), rest.filter(_COUNT == 1)
+    if known.height > 1 and lone.height and _is_sparse(known):
+        pairs = with_coincidence(nearest(lone["value"], known["value"].sort().to_list()), tidy).filter(
+            _CHANCE <= SUBSTITUTION
+        )
+        reason = sentence("other rows say ", quoted(_SUGGESTION), ", and the column has many such slips")
+        yield evidence(scene.cells(tidy.profile.name, pairs), kind="spelling", reason=reason, confidence=0.8)
+
+
 def _is_sparse(vocabulary: pl.DataFrame) -> bool:
     """Whether few values look like another, as those of a series of codes all do."""
     words = commonest(vocabulary, 200)["value"].to_list()
-    close = process.cdist(words, words, scorer=OSA.normalized_similarity, score_cutoff=0.6) > 0
+    close = process.cdist(words, words, scorer=OSA.normalized_similarity, score_cutoff=0.75) > 0
     return bool(words and (close.sum(axis=1) > 1).mean() < 0.2)
 
 
@@ -124,17 +143,17 @@ def _respellings(tidy: TidyColumn) -> pl.DataFrame:
 
 
 def _neighbours(tidy: TidyColumn, frequent: pl.DataFrame) -> pl.DataFrame:
-    """Each rare value beside the much more frequent values that are nearest to it."""
+    """Each rare value beside the more frequent values that are nearest to it."""
     counts = tidy.counts
     rare = counts.filter(_COUNT.max() >= _RARER * _COUNT)
     if tidy.profile.type.is_strict and tidy.profile.type.name not in ("email", "url"):
-        rare = rare.filter(~pl.col("fits"))
+        rare = rare.filter(tidy.is_wild(rare["value"]) if tidy.profile.type.format else ~pl.col("fits"))
     covered = int(frequent["count"].sum()) >= _LEAST_COVERAGE * tidy.profile.present
     if not covered or frequent.height > _LARGEST_VOCABULARY or not 0 < rare.height * frequent.height <= COMPARISONS:
         return _pairs(rare.clear(), frequent.clear())
     folded = [side["value"].str.to_lowercase().to_list() for side in (rare, frequent)]
     edits = process.cdist(*folded, scorer=OSA.normalized_distance, score_cutoff=0.5, dtype=np.float32, workers=-1)
-    edits[_RARER * rare["count"].to_numpy()[:, None] > frequent["count"].to_numpy()] = 1
+    edits[2 * rare["count"].to_numpy()[:, None] > frequent["count"].to_numpy()] = 1
     values, targets = np.nonzero(edits <= np.minimum(edits.min(axis=1, keepdims=True) + 0.05, 0.5))
     return _pairs(rare[values], frequent[targets])
 

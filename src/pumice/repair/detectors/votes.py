@@ -6,7 +6,8 @@ scattered and the table is noisy, and true if it comes in blocks. Every dependen
 that the cell agrees with speaks for it, since then the accuser's key is the likelier fault.
 """
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import polars as pl
@@ -16,16 +17,19 @@ from pumice.profiling.columns import ColumnProfile
 from pumice.repair.elections import GROUP, Election
 from pumice.repair.evidence import SAFE_DOUBT, WORTH_TELLING, evidence, quoted, sentence, shortened
 from pumice.repair.own_kinds import explained_rows
-from pumice.repair.scene import Scene, TidyColumn
+from pumice.repair.scene import Scene
 from pumice.rules.discovery.dependencies import JOINT, Dependency, key_of
 from pumice.values.numerals import grouped
-from pumice.values.spelling import DIFFERENT, SUBSTITUTION
+from pumice.values.spelling import DIFFERENT
 
 _VALUE, _COUNT, _VOTES, _SIZE, _DOUBT = map(pl.col, ("value", "count", "votes", "size", "doubt"))
 # The rate of dissent that is as likely true as noise: in a table without slips, and for each slip in its other cells.
 _CALM, _NOISY, _MOST_NOISE = 0.06, 4, 0.15
-_WILD, _FAR = 0.1, 6  # how seldom a true exception is wild; spreads of the column from its middle
-_MANY = 8
+_WILD = 0.1  # how seldom a true exception is of another type, or far outside the column's range
+_WITNESSES = pl.Schema(
+    {"witness": pl.Int32(), "strength": pl.Float64(), "tested": pl.Int64(), "is_given": pl.Boolean(), "by": pl.String()}
+)
+_APART = 12
 _SECONDED = 4  # the odds by which a second dependency with the same winner speaks for it
 _MOSTLY_EMPTY = 0.5  # of the cells of groups that have a value; past it, empty is the column's way
 
@@ -41,9 +45,34 @@ def votes(scene: Scene) -> Iterator[tuple[str, pl.DataFrame]]:
         + _NOISY * float(slips.mean())
         + min(float(np.quantile(dissent, 0.25, method="lower")), _MOST_NOISE) * (len(held) > 3)
     )
-    for name, election in held.items():
-        if election.rivals.height or scene.view.columns[name].profile.missing:
-            yield from ((name, claims) for claims in _claims(scene, name, election, noise))
+    charged = {
+        name: cells
+        for name, election in held.items()
+        if (election.rivals.height or scene.view.columns[name].profile.missing)
+        and (cells := _charged(scene, name, election, noise)) is not None
+    }
+    strangers = _strangers(scene, charged)
+    for name, cells in charged.items():
+        cells = cells.join(strangers, [ROW, "by"], "left", maintain_order="left")
+        cells = cells.with_columns(doubt=_DOUBT * pl.when("is_near").then(1).otherwise(pl.col("apart").fill_null(1)))
+        yield name, _verdicts(_with_confidence(cells, scene.view.columns[name].profile), held[name].dependencies)
+
+
+def _strangers(scene: Scene, charged: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """Rows that dissent in most of what one key decides, with the odds that they stand `apart` for a reason.
+
+    A parcel to another address differs in street, town and postcode, and that is not three errors.
+    """
+    decided = Counter(JOINT.join(found.determinants) for found in scene.dependencies)
+    far = (
+        cells.filter(_VALUE.is_not_null(), ~pl.col("is_near"), ~pl.col("is_wild")).select(ROW, "by")
+        for cells in charged.values()
+    )
+    counts = pl.concat([pl.DataFrame(schema={ROW: pl.Int64, "by": pl.String}), *far]).group_by(ROW, "by").len()
+    most = counts.filter(
+        pl.col("len") > 1, 2 * pl.col("len") > pl.col("by").replace_strict(decided, return_dtype=pl.Int64)
+    )
+    return most.select(ROW, "by", apart=_APART ** (pl.col("len") - 1.0))
 
 
 def _with_doubt(cells: pl.DataFrame, noise: float, distinct: int) -> pl.DataFrame:
@@ -72,7 +101,8 @@ def _with_doubt(cells: pl.DataFrame, noise: float, distinct: int) -> pl.DataFram
     cells = cells.with_columns(surprise=((copies - 1) * (copies / expected / 2.7).log()).clip(0, 12).exp())
     # True exceptions are alone twice as often as in pairs, by Ewens' formula.
     true = (2 * values(~is_near & (pl.col("surprise") > 20)) / (values(~is_near) + 2)).clip(0, 0.8)
-    true = 0.02 + true / (1 - true) + (rate / noise) ** 3
+    true = 0.04 + true / (1 - true) + (rate / noise) ** 3
+    true = pl.when("is_given").then(0.01).otherwise(true)
     true *= (pl.median("votes").over("witness") / _VOTES).sqrt().clip(0.5, 2)
     chance = (
         pl.when(is_near)
@@ -81,7 +111,15 @@ def _with_doubt(cells: pl.DataFrame, noise: float, distinct: int) -> pl.DataFram
         .then((0.3 * (values(is_far) + 2) / (values(is_close) + 1)).clip(0.05, 1))
         .otherwise(1.0)
     ) * pl.when(pl.col("is_wild") & ~is_near).then(_WILD).otherwise(1.0)
-    repeats = pl.when(pl.col("is_habit") | pl.col("is_wild")).then(1.0).when(is_near).then(copies).otherwise("surprise")
+    repeats = (
+        pl.when(pl.col("is_habit") | pl.col("is_wild"))
+        .then(1.0)
+        .when(is_near)
+        .then(copies)
+        .when("is_given")
+        .then(1.0)
+        .otherwise("surprise")
+    )
     # A winner is weak if it has few votes, a close second, or a group in which hardly any two rows agree.
     second = pl.when(_VALUE.is_not_null()).then(_COUNT).max().over(GROUP)
     scattered = 0.2 / _VOTES + (second > _COUNT) * (second / _VOTES).clip(0, 1) ** 2 + 0.15 * _SIZE / _VOTES**2
@@ -89,20 +127,6 @@ def _with_doubt(cells: pl.DataFrame, noise: float, distinct: int) -> pl.DataFram
     outvoting = (0.08 + rows(pl.lit(True)) / pl.col("tested") / 2) ** (pl.col("best") - pl.col("score")).clip(0, 6)
     doubt = (true + scattered) * chance * repeats + outvoting * pl.when(is_near).then(0.3).otherwise(1.0)
     return cells.with_columns(doubt=doubt)
-
-
-def _wild(tidy: TidyColumn, rivals: pl.DataFrame) -> pl.Series:
-    """The values that could hardly be true exceptions: they are not of the column's type, or far outside its range."""
-    kind, spread = tidy.profile.type, tidy.profile.distribution
-    read = kind.read(rivals["value"])
-    if not (kind.is_number and spread and read.count()):
-        return read.is_null()
-    sample = kind.read(tidy.profile.sample.head(2000)).drop_nulls()
-    reach = _FAR * (sample.quantile(0.8) - sample.quantile(0.2)) or float("inf")  # type: ignore[operator]
-    middle = sample.median()
-    return (((read - middle).abs() > reach) & ((kind.read(rivals["winner"]) - middle).abs() < reach / 5)).fill_null(
-        True
-    )
 
 
 def _gaps(election: Election) -> pl.DataFrame:
@@ -115,10 +139,12 @@ def _gaps(election: Election) -> pl.DataFrame:
     return pl.concat([groups, elected]).with_columns(suggestion="winner", tied=False, is_near=False)
 
 
-def _claims(scene: Scene, name: str, election: Election, noise: float) -> Iterator[pl.DataFrame]:
+def _charged(scene: Scene, name: str, election: Election, noise: float) -> pl.DataFrame | None:
+    """A line for each dissenting or empty cell and each witness against it."""
     tidy, dependencies = scene.view.columns[name], election.dependencies
     charges = election.rivals.with_columns(
-        is_near=pl.col("coincidence") < DIFFERENT, is_wild=_wild(tidy, election.rivals)
+        is_near=pl.col("coincidence") < DIFFERENT,
+        is_wild=pl.lit(tidy.is_wild(election.rivals["value"]) & ~tidy.is_wild(election.rivals["winner"])),
     )
     if tidy.profile.missing:
         charges = pl.concat([charges, _gaps(election)], how="diagonal")
@@ -135,22 +161,22 @@ def _claims(scene: Scene, name: str, election: Election, noise: float) -> Iterat
 
     rows = scene.engine.map(scene.view.frame.select(ROW, value=column(name), **keys), suspects)
     if rows.is_empty():
-        return
+        return None
     seats = rows.unpivot(index=[ROW, "value"], variable_name="witness", value_name="key").cast({"witness": pl.Int32})
-    strength = pl.lit(pl.Series([found.strength for found in dependencies])).gather(pl.col("witness"))
+    about = [
+        (at, found.strength, found.rows, found.is_given, JOINT.join(found.determinants))
+        for at, found in enumerate(dependencies)
+    ]
+    seats = seats.join(pl.DataFrame(about, _WITNESSES, orient="row"), "witness")
     backed = seats.join(election.ballots, [*GROUP, "value"]).with_columns(
-        backing=strength**2 * (_COUNT - 1) / (_SIZE - 0.7)
+        backing=pl.col("strength") ** 2 * (_COUNT - 1) / (_SIZE - 0.7)
     )
     backing = backed.filter(pl.col("winner") == _VALUE).group_by(ROW).agg(pl.max("backing"))
     cells = seats.join(charges, [*GROUP, "value"], nulls_equal=True).join(backing, ROW, "left").sort(ROW, "witness")
     witnesses = (found.determinants[0] for found in dependencies if len(found.left) == 1)
     explained = explained_rows(scene, [name, *witnesses], cells.filter(_VALUE.is_not_null(), ~pl.col("tied"))[ROW])
-    # Slips of many kinds are slips, even if one source made them all.
-    is_slip = (pl.col("coincidence") <= SUBSTITUTION).fill_null(False)
-    cells = cells.filter(~explained | (is_slip & (election.kinds_of_slip >= _MANY)))
-    tested = pl.lit(pl.Series([found.rows for found in dependencies])).gather(pl.col("witness"))
-    cells = cells.with_columns(pl.col("backing").fill_null(0.0), strength=strength, tested=tested)
-    yield _verdicts(_with_confidence(_with_doubt(cells, noise, tidy.counts.height), tidy.profile), dependencies)
+    cells = cells.filter(~explained)
+    return _with_doubt(cells.with_columns(pl.col("backing").fill_null(0.0)), noise, tidy.counts.height)
 
 
 def _with_confidence(cells: pl.DataFrame, profile: ColumnProfile) -> pl.DataFrame:
@@ -170,9 +196,6 @@ def _with_confidence(cells: pl.DataFrame, profile: ColumnProfile) -> pl.DataFram
 
 
 def _verdicts(cells: pl.DataFrame, dependencies: list[Dependency]) -> pl.DataFrame:
-    def of_witness(make: Callable[[Dependency], pl.Expr]) -> pl.Expr:
-        return pl.coalesce(pl.when(witness=at).then(make(found)) for at, found in enumerate(dependencies))
-
     def group(found: Dependency) -> pl.Expr:
         keys = pl.col("key").str.splitn(JOINT, len(found.left)).struct
         parts = [sentence(name, " ", shortened(keys[at])) for at, name in enumerate(found.determinants)]
@@ -185,9 +208,11 @@ def _verdicts(cells: pl.DataFrame, dependencies: list[Dependency]) -> pl.DataFra
     )
     outvoted = (_VOTES >= 2 * _COUNT) | (pl.col("is_habit") & (_VOTES > _COUNT))
     return evidence(
-        cells.filter(pl.col("confidence") >= WORTH_TELLING).with_columns(group=of_witness(group)),
+        cells.filter(pl.col("confidence") >= WORTH_TELLING).with_columns(
+            group=pl.coalesce(pl.when(witness=at).then(group(found)) for at, found in enumerate(dependencies))
+        ),
         kind=pl.when(_VALUE.is_null()).then(pl.lit("missing")).otherwise(pl.lit("dependency")),
         reason=pl.when("tied").then(stalemate).otherwise(vote),
         damage=(pl.col("is_near") & outvoted & (1 - pl.col("confidence") <= SAFE_DOUBT)).fill_null(False),
-        witness=of_witness(lambda found: pl.lit(JOINT.join(found.determinants))),
+        witness=pl.col("by"),
     )

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.model.progress import tracked
+from pumice.engines.threads import each_in_threads
 from pumice.model.table import column
 from pumice.rules.discovery.candidates import Candidate, Search
 from pumice.rules.discovery.sampled import Sample, luck
@@ -29,6 +29,7 @@ class Dependency:
     # For each `key` and `value` seen together: their `count`, the `size` of the key's group, its commonest value
     # (`winner`) with its `votes`, and whether another value is `tied` with it.
     pairs: pl.DataFrame = field(repr=False, compare=False)
+    is_given: bool = False  # the user knows that it has no exceptions
 
     @property
     def determinants(self) -> tuple[str, ...]:
@@ -95,10 +96,11 @@ def discover_dependencies(engine: LocalEngine, text: pl.LazyFrame, rows: pl.Data
             places[found.right] += 1
             ranked.append((place, found))
     best = [found for _, found in sorted(ranked, key=lambda entry: entry[0])][:_MOST_DEPENDENCIES]
-    proved = (
-        counted_dependency(engine, text, terms_of(sample, found), sample.names[found.right])
-        for found in tracked(best, "Finding rules", engine.progress)
-    )
+
+    def counted(found: Candidate) -> Dependency:
+        return counted_dependency(engine, text, terms_of(sample, found), sample.names[found.right])
+
+    proved = each_in_threads(counted, best, "Finding rules", engine.progress)
     return sorted((found for found in proved if found.strength >= _WEAKEST), key=_rank)
 
 

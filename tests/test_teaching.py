@@ -1,0 +1,115 @@
+"""Labels, reviews, last month's decisions and reference tables."""
+
+import openpyxl
+import polars as pl
+import pytest
+from test_clean import places
+
+import pumice
+from pumice import InputError
+
+
+def verdicts(result):
+    frame = result.findings.frame.drop_nulls("column")
+    return {(row, name): rest for row, name, *rest in frame.select("row", "column", "suggestion", "status").rows()}
+
+
+def with_row(table, numbers):
+    return table.with_row_index("row", 1).filter(pl.col("row").is_in(numbers)).cast(pl.String)
+
+
+def test_a_transformation_is_learned_and_only_suggested(engine):
+    names = [(f"{a}{b}son", f"{b.title()}{a.lower()}a") for a in ("Al", "Be", "Co", "Du") for b in ("rt", "nn", "v")]
+    truth = pl.DataFrame({"name": [f"{first} {last}" for last, first in names]})
+    dirty = pl.DataFrame({"name": [f"{last}, {first}" for last, first in names[:8]] + truth["name"][8:].to_list()})
+    labels = with_row(truth, [1, 2, 6, 12])
+    assert pumice.clean(dirty, labels=labels, accept="all", engine=engine).data.equals(truth)
+    assert pumice.clean(dirty, labels=labels).findings.having("applied")["row"].to_list() == [1, 2, 6]
+
+
+def test_labels_that_confirm_exceptions_save_the_others():
+    table = pl.DataFrame(places([(at * 25 + 1, "city", town) for at, town in enumerate(["ely", "rye", "ayr", "looe"])]))
+    assert pumice.clean(table, accept="all").findings.count("applied") == 4
+    assert pumice.clean(table, accept="all", labels=with_row(table, [2, 27, 52])).findings.count("applied") == 0
+
+
+def reports(minority_is_right):
+    truth = {f"item {n}": str(100 + 7 * n) for n in range(30)}
+    rows = [
+        (source, item, price if (source in "de") == minority_is_right else str(int(price) + 1))
+        for item, price in truth.items()
+        for source in "abcde"
+    ]
+    return pl.DataFrame(rows, ["source", "item", "price"], orient="row"), truth
+
+
+def test_labels_show_which_sources_to_trust():
+    table, truth = reports(True)
+    right = table.with_columns(price=pl.col("item").replace(truth))
+    assert pumice.clean(table, labels=with_row(right, [1, 6, 11, 16, 21]), accept="all").data.equals(right)
+
+
+def test_rounds_of_labels_build_on_each_other(save, command, tmp_path):
+    source = save(pl.DataFrame(places([(3, "city", "hoover"), (60, "city", None)])).write_csv())
+    command("label", source, "--ask", 2, "-o", file := tmp_path / "labels.xlsx")
+    sheet = (book := openpyxl.load_workbook(file)).active
+    assert [cell.value for cell in sheet["A"]] == ["row", "4", "61"] and sheet["D2"].number_format == "@"
+    sheet["D2"] = "leeds"
+    book.save(file)
+    assert "may hold your corrections" in command("label", source, "-o", file).stderr
+    again = pumice.label(source, file, ask=3, labels=file).data
+    assert again["row"].n_unique() == 5 and again["city"][0] == "leeds"
+    assert pumice.clean(source, labels=file).data["city"][3] == "leeds"
+
+
+def test_nothing_is_learned_from_what_a_spreadsheet_did(save):
+    table = pl.DataFrame({"zip": [f"019{n:02}" for n in range(30)], "day": "2024-03-01", "sum": "=1+1"})
+    labels = save("row,zip,day,sum\n1,1900,3/1/2024,'=1+1\n2,1901,3/1/2024,'=1+1\n3,1902,3/1/2024,'=1+1\n", "l.csv")
+    result = pumice.clean(table, labels=labels, accept="all")
+    assert result.data.equals(table) and "6 changes may be a spreadsheet's" in result.notes[0]
+
+
+@pytest.mark.parametrize(("text", "message"), [("row,city\n999,x\n", "from 1 to 125"), ("row,x\n1,y\n", "none of")])
+def test_faulty_labels_are_refused(text, message, save):
+    with pytest.raises(InputError, match=message):
+        pumice.clean(pl.DataFrame(places()), labels=save(text))
+
+
+def test_a_review_is_applied_and_remembered(save, tmp_path):
+    changes = [(3, "city", "hoover"), (30, "city", "cowarts"), (60, "city", None), (80, "city", "opelikx")]
+    source, run = save(pl.DataFrame(places(changes)).write_csv()), tmp_path / "may"
+    pumice.clean(source, run)
+    findings = pl.read_csv(run / "findings.csv", infer_schema=False)
+    findings = findings.with_columns(status=pl.Series(["Accepted", "rejected", "suggested", "suggested"]))
+    findings[2, "suggestion"] = "albertville"
+    findings.write_csv(run / "findings.csv")
+    result = pumice.clean(source, run, review=run / "findings.csv", force=True)
+    wanted = ["birmingham", "cowarts", "albertville", "opelikx"]
+    assert result.data["city"][[3, 30, 60, 80]].to_list() == wanted and (31, "city") not in verdicts(result)
+    assert pumice.apply(run, source).data.equals(result.data)
+
+    june = pl.DataFrame(places([(5, "city", "hoover"), (33, "city", "cowarts"), (110, "city", "killen")]))
+    later = verdicts(pumice.clean(june.with_columns(id="j" + pl.col("id")), tmp_path / "june", previous=run))
+    assert later == {(6, "city"): ["birmingham", "applied"], (111, "city"): ["florence", "suggested"]}
+    assert (tmp_path / "june" / "decisions.parquet").exists()
+
+
+def test_last_months_value_is_only_suggested(tmp_path):
+    may = pl.DataFrame({"id": [f"C{n}" for n in range(30)], "street": [f"{n * 7} Mill Road" for n in range(30)]})
+    pumice.clean(may, tmp_path / "may")
+    june = may.clone()
+    june[4, "street"] = "1 Park Lane"
+    result = pumice.clean(june, previous=tmp_path / "may", accept="all")
+    assert verdicts(result) == {(5, "street"): ["28 Mill Road", "suggested"]}
+
+
+def test_a_reference_repairs_and_vouches(engine):
+    towns = pl.DataFrame({"ZIP": ["1", "2", "3", "4", "5"], "Town": ["Alder", "Birch", "Cedar", "Damson", "Elder"]})
+    table = pl.DataFrame(
+        {"zip": [*"11111111234512"], "town": [*["Alder"] * 8, "Birch", "Cedra", "Oak", "Elder", None, "Birch"]}
+    )
+    assert verdicts(pumice.clean(table, reference=towns, engine=engine)) == {
+        (10, "town"): ["Cedar", "applied"],
+        (11, "town"): ["Damson", "suggested"],
+        (13, "town"): ["Alder", "suggested"],
+    }
