@@ -13,7 +13,7 @@ from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, writ
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
 from pumice.matching.records.aligning import aligned
-from pumice.matching.records.columns import Column
+from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.kinds import Kind, chosen_kinds, comparable_text
 from pumice.matching.records.linking import Linker, Links
 from pumice.matching.records.scoring import Answers
@@ -64,12 +64,10 @@ def link(
     said = questions.earlier(engine, records)
 
     engine.progress("Matching", 0)
-    compared = [  # each table has its own way to write a date or a number
-        Column(
-            name, kind, pl.concat(comparable_text(kind, cells_of(text, name)[s.start : s.stop]) for s in records.sides)
-        )
-        for name, kind in kinds.items()
-    ]
+    compared = []
+    for name, kind in kinds.items():  # each table has its own way to write a date or a number
+        sides = (comparable_text(kind, cells_of(text, name)[side.start : side.stop]) for side in records.sides)
+        compared.append(Column(name, kind, *coded(pl.concat(sides))))
     blocks = joint_codes([dense_codes(comparable_text("text", each)) for each in keys], text.height)
     linker, rows = Linker(compared, records.sides, blocks), np.arange(text.height, dtype=np.int32)
 

@@ -11,6 +11,7 @@ from pumice.rules.discovery.dependencies import JOINT
 from pumice.values.shapes import shape_of
 
 _SAMPLE, _CLAIMS = 3000, 3000  # rows; claims for each column
+_REPEATED = 5  # cells
 _AGAIN = 0.45  # what another example of the same doubt is worth
 _UNSEEN = 0.06  # the doubt about a form of value of which nothing is claimed
 
@@ -52,6 +53,13 @@ def _doubts(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series) -
             weight=pl.col("doubt") * pl.len().over("topic").sqrt()
         )
         parts.append(claims.drop("doubt").gather_every(own.height // _CLAIMS + 1))
+        repeated = own.filter(pl.col("witness").is_null(), pl.len().over("value") >= _REPEATED).drop_nulls("value")
+        weight = doubt * pl.len().over("value").sqrt()  # one label speaks for every cell with that value
+        parts.append(
+            repeated.select(ROW, topic=pl.lit(name + 3 * JOINT) + pl.col("value"), weight=weight).gather_every(
+                repeated.height // _CLAIMS + 1
+            )
+        )
         if (reports := own.filter(kind="source")).height:  # one label settles all the reports on a thing
             thing = scene.engine.join(scene.view.frame.select(ROW, thing=column(reports["witness"][0])), reports, [ROW])
             parts.append(

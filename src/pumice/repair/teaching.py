@@ -26,14 +26,19 @@ _FORM = shape_of(_VALUE).str.replace_all("9+", "9")
 
 def recalibrated(claims: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     """Move the odds of each kind of claim about a column by how often labels bore it out."""
-    family = ["kind", (_SUGGESTION == "").alias("empties"), pl.col("damage").alias("is_damage")]
+    family = [
+        "kind",
+        (_SUGGESTION == "").alias("empties"),
+        pl.col("damage").alias("is_damage"),
+        (pl.col("confidence") > 0.5).alias("is_likely"),
+    ]
     tested = claims.join(known.select(ROW, "value", "truth"), ROW).unique([ROW, "kind", "suggestion"])
     is_right = _AGREES.fill_null(_VALUE != _TRUTH)
     said = (pl.col("confidence") * 1000).round().mean().clip(20, 980) / 1000
     seen = (is_right.sum() + _PRIOR * said) / (pl.len() + _PRIOR)
     factors = tested.group_by(family).agg(factor=seen / (1 - seen) * (1 - said) / said)
     moved = claims.with_columns(family).join(
-        factors, ["kind", "empties", "is_damage"], "left", nulls_equal=True, maintain_order="left"
+        factors, ["kind", "empties", "is_damage", "is_likely"], "left", nulls_equal=True, maintain_order="left"
     )
     factor, was = pl.col("factor").fill_null(1.0), pl.col("confidence")
     now = was * factor / (was * factor + 1 - was)

@@ -14,8 +14,9 @@ from pumice.matching.records.vectors import Vectors
 from pumice.values.hashes import scrambled
 
 Pairs = tuple[Ints, Ints]  # the earlier row is on the left
-_READS = 4 * 10**8  # of the index, in all
-_KEYS, _WINDOW, _DRAWS = 4, 2, 12
+_READS = 15 * 10**7  # of the index, in all
+_LEAST = 0.2  # cosine; in a large table, every row has strangers that are as like it
+_KEYS, _WINDOW, _DRAWS = 8, 2, 12
 _STRANGERS = 0.3  # that a key may propose for each row
 
 
@@ -40,14 +41,17 @@ def without(pairs: Pairs, others: Pairs) -> Pairs:
 def retrieved(vectors: Vectors, searches: Sequence[tuple[range, range]]) -> Pairs:
     """Each search is of some rows among others."""
     height = len(vectors.starts) - 1
-    k, budget = 10 if height < 200_000 else 4, int(np.clip(_READS // height, 150, 20_000))
-    return distinct_pairs(*(vectors.nearest(rows, among, k, budget) for rows, among in searches))
+    k, least = (10, 0.0) if height < 200_000 else (4, _LEAST)
+    budget = int(np.clip(_READS // height, 100, 20_000))
+    return distinct_pairs(*(vectors.nearest(rows, among, k, budget, least) for rows, among in searches))
 
 
 def learned_keys(columns: Sequence[Column], model: Model) -> list[tuple[Column, Column]]:
     """Two columns on which many duplicates agree and few strangers do. Each key covers what the others miss."""
     rates = {at: [each.m[EQUAL], each.u[EQUAL]] for at, each in enumerate(model.comparisons) if each.weight > 0.5}
-    sharp = [(a, b) for a, b in combinations(rates, 2) if rates[a][1] * rates[b][1] * len(columns[0].text) < _STRANGERS]
+    sharp = [
+        (a, b) for a, b in combinations(rates, 2) if rates[a][1] * rates[b][1] * len(columns[0].codes) < _STRANGERS
+    ]
     keys: list[tuple[Column, Column]] = []
     while sharp and len(keys) < _KEYS:
         sharp.remove(best := max(sharp, key=lambda key: rates[key[0]][0] * rates[key[1]][0]))

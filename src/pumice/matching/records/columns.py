@@ -10,7 +10,7 @@ import polars as pl
 from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Weights
-from pumice.matching.records.kinds import Kind
+from pumice.matching.records.kinds import Kind, comparable_text
 from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
 from pumice.values.codes import dense_codes
 
@@ -26,19 +26,31 @@ _TOGETHER = 10  # pairs
 _SWAPS = 3  # pairs with two cells crosswise, which chance does not explain
 
 
+def coded(cells: pl.Series, kind: Kind = "exact") -> tuple[pl.Series, Ints]:
+    """The distinct comparable texts, and each cell's place among them or -1. Each is worked out once."""
+    codes, firsts = dense_codes(cells), cells.drop_nulls().unique(maintain_order=True)
+    text = comparable_text(kind, firsts)
+    if text.equals(firsts):
+        return text, codes.astype(np.int32) - 1
+    return text.drop_nulls().unique(maintain_order=True), np.append(0, dense_codes(text)).astype(np.int32)[codes] - 1
+
+
 class Column:
     labels = LEVELS
 
-    def __init__(self, name: str, kind: Kind, text: pl.Series) -> None:
-        self.name, self.kind, self.text = name, kind, text.alias("value")
-        self.codes = dense_codes(self.text).astype(np.int32) - 1
-        self.values = self.text.drop_nulls().unique(maintain_order=True)
-        self.counts = np.bincount(self.codes + 1, minlength=1)[1:]
-        self.words = int(self.text.str.count_matches(" ", literal=True).sum()) / max(self.text.count(), 1) + 1
+    def __init__(self, name: str, kind: Kind, values: pl.Series, codes: Ints) -> None:
+        """Each row's code is its place in `values`, or -1."""
+        self.name, self.kind, self.values, self.codes = name, kind, values.alias("value"), codes
+        self.counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+        spaces = values.str.count_matches(" ", literal=True).to_numpy()
+        self.words = float(spaces @ self.counts) / max(int(self.counts.sum()), 1) + 1
         self.is_category = 10 * len(self.values) < self.counts.sum() and kind != "number"
         # Rows of other values, so that in a tiny table a name is rare. A column that repeats itself gets few.
-        self.unseen = _UNSEEN * (max(len(self.values) - 1, 0) / max(self.text.count() - 1, 1)) ** 1.5
+        self.unseen = _UNSEEN * (max(len(self.values) - 1, 0) / max(int(self.counts.sum()) - 1, 1)) ** 1.5
         self.swaps: dict[str, Ints] = {}  # another column's cells, in this one's codes
+
+    def cells(self, rows: Ints | slice = slice(None)) -> pl.Series:
+        return self.values.extend_constant(None, 1).gather(self.codes[rows])
 
     @property
     def is_wordy(self) -> bool:
@@ -82,9 +94,9 @@ class Column:
     @cached_property
     def _stock_words(self) -> Vectors | None:
         """Each value's common words, if values are put together from few: a make, a colour, a size."""
-        if not self.is_wordy or not 2 < self.words < 12:
+        if not self.is_wordy or not 2 < self.words < 12 or len(self.values) > 2 * _CHECKED:
             return None
-        words = words_of(self.values).unique()
+        words = words_of(self.values).unique(maintain_order=True)
         is_common = words.select(pl.len().over("token") >= max(4, _COMMON * len(self.values))).to_series()
         if 2 * words["token"].n_unique() > len(self.values) or is_common.sum() < 0.85 * len(is_common):
             return None
@@ -125,7 +137,7 @@ def find_swaps(columns: Sequence[Column], left: Ints, right: Ints) -> None:
     """Let two columns stand in for each other if likely pairs have their cells crosswise, as first and last names."""
     step = len(left) // (4 * _CHECKED) + 1
     wordy = [each for each in columns if each.is_wordy][:30]
-    hashes = [[each.text.gather(rows[::step]).hash().to_numpy() for rows in (left, right)] for each in wordy]
+    hashes = [[each.cells(rows[::step]).hash().to_numpy() for rows in (left, right)] for each in wordy]
     for (one, (a, b)), (other, (c, d)) in combinations(zip(wordy, hashes, strict=True), 2):
         is_filled = (one.codes[left[::step]] >= 0) & (other.codes[left[::step]] >= 0)
         if ((a == d) & (b == c) & (a != b) & is_filled).sum() >= _SWAPS:
@@ -135,8 +147,11 @@ def find_swaps(columns: Sequence[Column], left: Ints, right: Ints) -> None:
 
 def own_shares(columns: Sequence[Column]) -> list[float]:
     """For each column, how much of what it says is its own. A full name and its parts must not all count in full."""
-    step = len(columns[0].text) // 2000 + 1
-    parts = [words_of(each.text.gather_every(step)).unique().with_columns(column=at) for at, each in enumerate(columns)]
+    step = len(columns[0].codes) // 2000 + 1
+    parts = [
+        words_of(each.cells(slice(None, None, step))).unique().with_columns(column=at)
+        for at, each in enumerate(columns)
+    ]
     words = pl.concat(parts).filter(pl.col("token").str.len_chars() > 2)
     counts = words.with_columns(holders=pl.len().over("row", "token")).group_by("column", "holders").len()
     own = counts.sort("holders").group_by("column").agg((pl.col("len") / pl.col("holders")).sum() / pl.sum("len"))

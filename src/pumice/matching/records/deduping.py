@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import Floats
 from pumice.matching.records.candidates import Pairs, across, distinct_pairs, learned_keys, retrieved, sharing, without
-from pumice.matching.records.columns import Column, find_swaps
+from pumice.matching.records.columns import Column, coded, find_swaps
 from pumice.matching.records.kernels import Ints, average_linkage
-from pumice.matching.records.kinds import Kind, comparable_text
+from pumice.matching.records.kinds import Kind
 from pumice.matching.records.scoring import Answers, Scorer, chance_of
 from pumice.matching.records.training import fitted
 from pumice.matching.records.whole import record_vectors
@@ -47,16 +48,16 @@ class Deduper:
     ) -> None:
         """Rows in `apart` stay records of their own. `known` has the saved clusters of the first rows."""
         self.known = known
-        texts = {name: comparable_text(kind, cells_of(text, name)) for name, kind in kinds.items()}
-        blocked = joint_codes(
-            [dense_codes(comparable_text("text", cells_of(text, name))) for name in blocks], text.height
-        )
-        keys = pl.DataFrame({str(at): each for at, each in enumerate([*texts.values(), blocked])})
+        made = each_in_threads(lambda name: coded(cells_of(text, name), kinds[name]), list(kinds))
+        blocked = joint_codes([coded(cells_of(text, name), "text")[1] + np.int64(1) for name in blocks], text.height)
+        keys = pl.DataFrame({str(at): each for at, each in enumerate([*(codes for _, codes in made), blocked])})
         firsts = keys.with_row_index().select(pl.first("index").over(keys.columns)).to_series().to_numpy().copy()
         firsts[apart], firsts[: len(self.known)] = apart, np.arange(len(self.known))
         self.rows = np.flatnonzero(firsts == np.arange(text.height)).astype(np.int32)
         self.places, self.blocks = np.searchsorted(self.rows, firsts).astype(np.int32), blocked[self.rows]
-        self.columns = [Column(name, kinds[name], each.gather(self.rows)) for name, each in texts.items()]
+        self.columns = [
+            Column(*named, values, codes[self.rows]) for named, (values, codes) in zip(kinds.items(), made, strict=True)
+        ]
         self.vectors = record_vectors(self.columns)
 
     @cached_property

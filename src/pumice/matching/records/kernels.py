@@ -12,6 +12,79 @@ _LENIENCE = 0.85  # below 1, since many pairs of two large clusters have too lit
 
 
 @njit(cache=True, nogil=True)
+def holders_of(entries: Ints, starts: Starts, tokens: Ints, count: int) -> Ints:
+    """The rows that have each token. A row's `entries` name its lists of tokens; -1 is none."""
+    holders, last = np.zeros(count, np.int32), np.full(count, -1, np.int32)
+    for row in range(len(entries)):
+        for entry in entries[row]:
+            for place in range(starts[entry], starts[entry + 1] if entry >= 0 else 0):
+                holders[tokens[place]] += last[tokens[place]] != row
+                last[tokens[place]] = row
+    return holders
+
+
+@njit(cache=True, nogil=True)
+def assembled(entries: Ints, starts: Starts, tokens: Ints, weights: Weights, room: int) -> tuple[Starts, Ints, Weights]:
+    """Rows of length 1 from their lists. A token that comes twice has the higher of its weights."""
+    ends, made, weighed, end = (
+        np.zeros(len(entries) + 1, np.int64),
+        np.empty(room, np.int32),
+        np.empty(room, np.float32),
+        0,
+    )
+    for row in range(len(entries)):
+        first = end
+        for entry in entries[row]:
+            for place in range(starts[entry], starts[entry + 1] if entry >= 0 else 0):
+                made[end], weighed[end] = tokens[place], weights[place]
+                end += 1
+        _sort(made[first:end], weighed[first:end])
+        last, end = end, first
+        for place in range(first, last):
+            if end > first and made[end - 1] == made[place]:
+                weighed[end - 1] = max(weighed[end - 1], weighed[place])
+            else:
+                made[end], weighed[end] = made[place], weighed[place]
+                end += 1
+        squares = 0.0
+        for place in range(first, end):
+            squares += weighed[place] ** 2
+        for place in range(first, end):
+            weighed[place] /= np.sqrt(squares)
+        ends[row + 1] = end
+    return ends, made[:end], weighed[:end]
+
+
+@njit(cache=True, nogil=True)
+def _sort(tokens: Ints, weights: Weights) -> None:
+    """Shell's sort, which allocates nothing: most rows have a few tokens."""
+    for gap in 1750, 301, 57, 10, 4, 1:
+        for at in range(gap, len(tokens)):
+            token, weight, place = tokens[at], weights[at], at
+            while place >= gap and tokens[place - gap] > token:
+                tokens[place], weights[place] = tokens[place - gap], weights[place - gap]
+                place -= gap
+            tokens[place], weights[place] = token, weight
+
+
+@njit(cache=True, nogil=True)
+def inverted(
+    first: int, end: int, starts: Starts, tokens: Ints, weights: Weights, count: int
+) -> tuple[Starts, Ints, Weights]:
+    """For each token, where its list starts; and the rows from `first` to `end` that hold it, with its weight there."""
+    lists = np.zeros(count + 1, np.int64)
+    for token in tokens[starts[first] : starts[end]]:
+        lists[token + 1] += 1
+    lists = np.cumsum(lists)
+    filled, holders, held = lists[:-1].copy(), np.empty(lists[-1], np.int32), np.empty(lists[-1], np.float32)
+    for row in range(first, end):
+        for place in range(starts[row], starts[row + 1]):
+            holders[filled[tokens[place]]], held[filled[tokens[place]]] = row, weights[place]
+            filled[tokens[place]] += 1
+    return lists, holders, held
+
+
+@njit(cache=True, nogil=True)
 def nearest(
     rows: Ints,
     starts: Starts,
@@ -22,8 +95,9 @@ def nearest(
     held: Weights,
     k: int,
     budget: int,
+    least: float,
 ) -> Ints:
-    """For each of `rows`, the k others with the highest dot product, or -1.
+    """For each of `rows`, the k others with the highest dot product above `least`, or -1.
 
     Tokens are numbered from the rarest. A row reads the `holders` of one after another until its budget is spent, so a
     value that many rows share costs no more than any other.
@@ -47,7 +121,7 @@ def nearest(
                         touched[count] = other
                         count += 1
                     sums[other] += weights[place] * held[entry] + 1e-12
-        best[:] = 0
+        best[:] = least
         for other in touched[:count]:
             total, rank = sums[other], k
             sums[other] = 0

@@ -93,8 +93,13 @@ def chosen_kinds(
     )
     notes += [f"Left out as row ids: {listed(ids)}."] * bool(ids)
     wanted = [name for name in text.columns if name in given or (name in (names or text.columns) and name not in ids)]
-    filled = [name for name in wanted if cells_of(text, name).str.contains(r"[\p{L}\p{N}]").any()]
-    varied = [name for name in filled if name in given or cells_of(text, name).drop_nulls().n_unique() > 1]
+    looks = text.head(_SAMPLE), text  # the first rows nearly always tell
+    filled = [name for name in wanted if any(cells_of(rows, name).str.contains(r"[\pL\pN]").any() for rows in looks)]
+    varied = [
+        name
+        for name in filled
+        if name in given or any(cells_of(rows, name).drop_nulls().n_unique() > 1 for rows in looks)
+    ]
     if len(filled := filled if names or text.height < 4 else varied or filled) > _MOST_COLUMNS:
         raise InputError(f"There are {len(filled):,} columns to compare, over {_MOST_COLUMNS}. Choose --columns.")
     return {name: cast(Kind, given.get(name)) or kind_of(name, cells_of(text, name)) for name in filled}

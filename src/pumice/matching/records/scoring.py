@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import UNKNOWN, Floats, Levels, Model
 from pumice.matching.records.columns import EQUAL, Column
 from pumice.matching.records.kernels import Ints
@@ -71,7 +72,7 @@ class Scorer:
     shift: float = 0  # bits, from the user's answers
 
     def levels(self, left: Ints, right: Ints) -> list[Levels]:
-        return [each.levels(left, right) for each in self.comparers]
+        return each_in_threads(lambda each: each.levels(left, right), self.comparers)
 
     def rarities(self, left: Ints, levels: Sequence[Levels]) -> list[Floats]:
         found = []

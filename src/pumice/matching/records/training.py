@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Floats, Levels, Model, fit_classes
 from pumice.matching.records.candidates import Pairs
 from pumice.matching.records.columns import ALIKE, EQUAL, LEVELS, Column, own_shares
@@ -50,7 +51,9 @@ def _strangers(sides: Sequence[range]) -> Pairs:
 
 def _untrained(column: Column, weight: float, strangers: Pairs) -> Comparison:
     seen = (
-        np.array(shares(column.levels(*strangers), len(LEVELS))) * len(column.text) / (len(column.text) + column.unseen)
+        np.array(shares(column.levels(*strangers), len(LEVELS)))
+        * len(column.codes)
+        / (len(column.codes) + column.unseen)
     )
     chance = (1 - float(seen[1:].sum()), *seen[1:].tolist())
     return Comparison(_START, chance, ordered=True, weight=weight, likeness=_LIKENESS)
@@ -79,7 +82,9 @@ def fitted(columns: Sequence[Column], vectors: Vectors, sides: Sequence[range], 
         return _by_likeness(columns, vectors, pairs).calibrated(said)
     strangers, possible = _strangers(sides), len(sides[0]) * len(sides[-1]) / (2 if len(sides) == 1 else 1)
     weights = own_shares(columns)
-    start = Model(tuple(_untrained(*each, strangers) for each in zip(columns, weights, strict=True)), 0.02)
+    start = Model(
+        tuple(each_in_threads(lambda at: _untrained(columns[at], weights[at], strangers), range(len(columns)))), 0.02
+    )
     scorer, step = Scorer(columns, start, by_rarity=True), len(pairs[0]) // _TRAINING + 1
     left, right = np.append(said.left, pairs[0][::step]), np.append(said.right, pairs[1][::step])
     levels, proposed = scorer.levels(left, right), max(len(pairs[0]), 1) / possible
@@ -167,7 +172,7 @@ class _Classes:
 
 def _is_prose(columns: Sequence[Column]) -> bool:
     """Titles and descriptions, with too little else to tell things apart."""
-    sharp = [each for each in columns if not _is_incidental(each) and 4 * len(each.values) > len(each.text)]
+    sharp = [each for each in columns if not _is_incidental(each) and 4 * len(each.values) > len(each.codes)]
     return len(sharp) < _IDENTIFYING > len(columns) - len(sharp) and any(each.words > _DESCRIPTION for each in sharp)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Starts, Weights
+from pumice.values.codes import dense_codes
 
 
 def plain_text(cells: pl.Series) -> pl.Series:
@@ -18,7 +19,8 @@ def plain_text(cells: pl.Series) -> pl.Series:
     text = pl.col("value").str.to_lowercase()
     if cells.str.contains(r"[^\x00-\x7f]").any():
         text = text.str.normalize("NFKD").str.replace_all(r"(\p{Latin})\p{Mn}+", "${1}")
-    words = text.str.replace_all(r"[^\p{L}\p{M}\p{N}]+", " ").str.strip_chars()
+    # Only what changes is matched: most texts have nothing but letters, digits and single spaces.
+    words = text.str.replace_all(r"[^\pL\pM\pN]{2,}|[^\pL\pM\pN ]", " ").str.strip_chars()
     return cells.to_frame("value").select(pl.when(words != "").then(words)).to_series()
 
 
@@ -60,20 +62,27 @@ class Vectors:
     weights: Weights
 
     @classmethod
-    def of(cls, height: int, parts: Sequence[tuple[pl.DataFrame, float]]) -> Self:
-        """From frames of `row` and `token`, each with the weight of its tokens. Each row has length 1."""
-        entries = pl.concat(part.with_columns(weight=pl.lit(weight, pl.Float32)) for part, weight in parts)
-        counts = entries.group_by("token").len().sort("len", "token").with_row_index("number")
-        numbered = entries.join(counts.select("token", "number"), "token")
-        keys = numbered["row"].to_numpy().astype(np.int64) << 32 | numbered["number"].to_numpy()
-        ranked = pl.DataFrame({"key": keys, "weight": numbered["weight"]}).sort("key")
-        keys = ranked["key"].to_numpy()
-        firsts = np.flatnonzero(np.diff(keys, prepend=-1))
-        rows, tokens = keys[firsts] >> 32, (keys[firsts] & 0xFFFFFFFF).astype(np.int32)
-        weights = np.maximum.reduceat(ranked["weight"].to_numpy(), firsts) if len(firsts) else np.zeros(0)
-        weights = weights * np.log1p(height / np.bincount(tokens).clip(1))[tokens]
-        weights /= np.sqrt(np.bincount(rows, weights**2, height))[rows]
-        return cls(np.searchsorted(rows, np.arange(height + 1)), tokens, weights.astype(np.float32))
+    def of(cls, height: int, parts: Sequence[tuple[pl.DataFrame, float]], codes: Sequence[Ints] = ()) -> Self:
+        """From frames of `row` and `token` in row order, each with the weight of its tokens. Each row has length 1.
+
+        With `codes`, a frame's rows are distinct values, and these say which each row has: -1 for none.
+        """
+        codes = codes or [np.arange(height, dtype=np.int32)] * len(parts)
+        sizes = [
+            np.bincount(part["row"], minlength=own.max(initial=-1) + 1)
+            for (part, _), own in zip(parts, codes, strict=True)
+        ]
+        entries, offset, room = np.empty((height, len(parts)), np.int32), 0, 0
+        for at, (own, size) in enumerate(zip(codes, sizes, strict=True)):
+            entries[:, at] = np.where(own < 0, -1, own + offset)
+            offset, room = offset + len(size), room + int(np.append(size, 0)[own].sum())
+        starts = np.cumsum(np.concatenate([[0], *sizes]))
+        tokens = dense_codes(pl.concat(part["token"] for part, _ in parts)).astype(np.int32) - 1
+        holders = kernels.holders_of(entries, starts, tokens, tokens.max(initial=-1) + 1)
+        ranks = (pl.Series(holders).rank("ordinal") - 1).to_numpy().astype(np.int32)
+        weights = np.repeat([weight for _, weight in parts], [part.height for part, _ in parts])
+        weights = (weights * np.log1p(height / holders.clip(1))[tokens]).astype(np.float32)
+        return cls(*kernels.assembled(entries, starts, ranks[tokens], weights, room))
 
     def unweighted(self) -> Self:
         """For these, `cosines` counts the tokens in common."""
@@ -90,15 +99,10 @@ class Vectors:
     def cosines(self, left: Ints, right: Ints) -> Weights:
         return in_parts(lambda a, b: kernels.dot_products(a, b, self.starts, self.tokens, self.weights), left, right)
 
-    def nearest(self, rows: range, among: range, k: int, budget: int) -> tuple[Ints, Ints]:
+    def nearest(self, rows: range, among: range, k: int, budget: int, least: float = 0.0) -> tuple[Ints, Ints]:
         """Pairs of each row and its k nearest."""
-        own = slice(self.starts[among.start], self.starts[among.stop])
-        holders = np.repeat(
-            np.arange(among.start, among.stop, dtype=np.int32), np.diff(self.starts[among.start : among.stop + 1])
-        )
-        order = pl.Series(self.tokens[own].astype(np.int64) << 32 | holders).arg_sort().to_numpy()
-        lists = np.cumsum(np.append(0, np.bincount(self.tokens[own], minlength=self.tokens.max(initial=0) + 1)))
-        index = self.starts, self.tokens, self.weights, lists, holders[order], self.weights[own][order]
+        rows_of = self.starts, self.tokens, self.weights
+        index = *rows_of, *kernels.inverted(among.start, among.stop, *rows_of, self.tokens.max(initial=0) + 1)
         asked = np.arange(rows.start, rows.stop, dtype=np.int32)
-        found = in_parts(lambda part: kernels.nearest(part, *index, k, budget), asked).ravel()
+        found = in_parts(lambda part: kernels.nearest(part, *index, k, budget, least), asked).ravel()
         return np.repeat(asked, k)[found >= 0], found[found >= 0]

@@ -8,7 +8,7 @@ import polars as pl
 
 from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
-from pumice.matching.records.columns import Column
+from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.kernels import Ints, Weights
 from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
 
@@ -20,22 +20,23 @@ _LONG = 25  # words of a description, whose numbers are too many to name anythin
 
 def record_vectors(columns: Sequence[Column]) -> Vectors:
     """Words count wherever they stand, so swapped fields still meet. A long text counts less for each word."""
-    by_letters = sum(each.text.str.len_bytes().clip(0, 120).sum() for each in columns) < _MOST_LETTERS
-    parts = []
+    by_letters = (
+        sum(each.values.str.len_bytes().clip(0, 120).to_numpy() @ each.counts for each in columns) < _MOST_LETTERS
+    )
+    parts, codes = list[tuple[pl.DataFrame, float]](), list[Ints]()
     for each in columns:
-        weight = min(1.0, 6 / each.words)
-        parts.append(
-            (words_of(each.text if each.is_wordy else each.text.str.replace_all(" ", "", literal=True)), weight)
-        )
+        values, weight = each.values, min(1.0, 6 / each.words)
+        own = [(words_of(values if each.is_wordy else values.str.replace_all(" ", "", literal=True)), weight)]
         if by_letters and each.kind not in ("number", "time"):
-            parts.append((grams_of(each.text).with_columns(token="#" + pl.col("token")), 0.8 * weight))
+            own.append((grams_of(values).with_columns(token="#" + pl.col("token")), 0.8 * weight))
         elif each.words > 1.5 and each.is_wordy:
-            parts.append((each.text.to_frame("token").with_row_index("row").drop_nulls(), weight))
-    return Vectors.of(len(columns[0].text), parts)
+            own.append((values.to_frame("token").with_row_index("row"), weight))
+        parts, codes = parts + own, codes + [each.codes] * len(own)
+    return Vectors.of(len(codes[0]), parts, codes)
 
 
 def _joined(columns: Sequence[Column]) -> pl.Series:
-    texts = (pl.lit(each.text) for each in columns)
+    texts = (pl.lit(each.cells()) for each in columns)
     return pl.select(pl.concat_str(texts, separator=" ", ignore_nulls=True).replace("", None)).to_series()
 
 
@@ -47,8 +48,8 @@ class Likeness:
     def __init__(self, columns: Sequence[Column], vectors: Vectors, bounds: Sequence[float]) -> None:
         self.vectors, self.bounds = vectors, bounds
         self.labels = (f"under {bounds[0]:.0%} alike", *(f"{bound:.0%} alike" for bound in bounds))
-        self.words = sum(each.words * each.text.count() for each in columns) / len(columns[0].text)
-        self._short = Column("", "text", _joined(columns)) if self.words < _SHORT else None
+        self.words = sum(each.words * int(each.counts.sum()) for each in columns) / len(columns[0].codes)
+        self._short = Column("", "text", *coded(_joined(columns))) if self.words < _SHORT else None
 
     def values(self, left: Ints, right: Ints) -> Weights:
         cosines = self.vectors.cosines(left, right)
