@@ -98,3 +98,9 @@ def test_no_repair_breaks_a_rule_that_the_input_kept():
     assert status == "suggested" and "would break unique ref" in reason
     table = pl.DataFrame({"town": [*TOWNS, "Lisobn"], "day": [*range(36), 0]})
     assert found(table, rules=["unique town, day"]) == {"Lisobn": ("Lisbon", "suggested")}
+
+
+def test_relatives_who_share_an_account_keep_their_names():
+    pairs = [("Daniel", "Daniela"), ("Francis", "Frances"), ("Christian", "Christina"), ("Omar", "Omar"), ("Li", "Li")]
+    rows = [(f"A{at}", f"{pair[n == 4]} Smith") for at, pair in enumerate(pairs) for n in range(10)]
+    assert pumice.clean(pl.DataFrame(rows, ["account", "passenger"], orient="row")).findings.count("applied") == 0

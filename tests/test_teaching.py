@@ -7,6 +7,7 @@ from test_clean import places
 
 import pumice
 from pumice import InputError
+from pumice.values.spreadsheets import is_resaved
 
 
 def verdicts(result):
@@ -73,6 +74,49 @@ def test_nothing_is_learned_from_what_a_spreadsheet_did(save):
 def test_faulty_labels_are_refused(text, message, save):
     with pytest.raises(InputError, match=message):
         pumice.clean(pl.DataFrame(places()), labels=save(text))
+
+
+def test_labels_for_another_file_are_refused():
+    table = pl.DataFrame(places())
+    with pytest.raises(InputError, match="made for other data"):
+        pumice.clean(table[5:], labels=with_row(table, [1, 40, 80, 110]))
+
+
+def test_one_correction_does_not_rename_a_real_value(tmp_path):
+    table = pl.DataFrame({"id": [f"r{n}" for n in range(52)], "name": ["Maria", "Marta"] * 26})
+    labels = pl.DataFrame({"row": ["1"], "name": ["Marta"]})
+    assert pumice.clean(table, tmp_path / "may", labels=labels, accept="all").findings.count("applied") == 1
+    assert pumice.clean(table, previous=tmp_path / "may").findings.count("applied") == 1
+    assert pumice.clean(table, tmp_path / "may", force=True).data["name"][0] == "Marta"
+
+
+def test_corrections_take_their_columns_type():
+    table = pl.DataFrame({"kg": [1.5, 2.5], "ok": [True, True]})
+    labels = pl.DataFrame({"row": ["2"], "kg": ["71"], "ok": ["FALSE"]})
+    assert pumice.clean(table, labels=labels).data.row(1) == (71.0, False)
+
+
+def test_rejecting_one_repair_leaves_the_others():
+    table = pl.DataFrame({"state": ["Delivered", "Returned"] * 50 + ["Deliverd", "Delivred", "Retruned", "Returnd"]})
+    findings = pumice.clean(table).findings.frame.drop_nulls("column")
+    findings[0, "status"] = "rejected"
+    assert pumice.clean(table, review=findings).findings.having("applied")["row"].to_list() == [102, 103, 104]
+
+
+RESAVED = [
+    ("09:30", "9:30"),
+    ("5 Jan 2024", "5-Jan-24"),
+    ("12E3", "1.20E+04"),
+    (".5", "0.5"),
+    ("(12)", "-12"),
+    ("東京", "??"),
+]
+MEANT = [("123456789012", "123456789013"), ("12,500", "12500"), ("5%", "5"), ("31/01/2024", "2024-01-31")]
+
+
+def test_what_a_spreadsheet_does_is_told_from_what_a_person_does():
+    before, after = map(pl.Series, zip(*RESAVED, *MEANT, strict=True))
+    assert is_resaved(before, after, False).to_list() == [True] * len(RESAVED) + [False] * len(MEANT)
 
 
 def test_a_review_is_applied_and_remembered(save, tmp_path):

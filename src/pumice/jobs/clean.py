@@ -27,6 +27,7 @@ from pumice.model.table import ROW, Table
 from pumice.profiling.table import TableProfile
 from pumice.repair.consistency import withheld
 from pumice.repair.decisions import to_remember, with_decisions
+from pumice.repair.evidence import DECIDED
 from pumice.repair.findings import as_findings
 from pumice.repair.generalise import repair
 from pumice.repair.judging import scene_of, weighed_cells
@@ -88,7 +89,16 @@ def clean(
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
     notes, other = list(table.layout.notes), partial(rule_file.table, engine)
-    lessons = read_lessons(engine, table, labels, review, [] if reference is None else [reference], previous, notes)
+    lessons = read_lessons(
+        engine,
+        table,
+        labels,
+        review,
+        [] if reference is None else [reference],
+        previous,
+        None if output is None else local_path(output),
+        notes,
+    )
     reviewed = None if review is None else Review.read(engine, table, review)
 
     scene = scene_of(engine, table, lessons, given, other)
@@ -105,6 +115,10 @@ def clean(
         steps, repaired = repair(engine, table, verdicts := fewer)
 
     notes += profile.notes
+    for name, own in verdicts.items() if accept != "none" else ():
+        for row in own.filter(pl.col("status") != "applied", kind=DECIDED)[ROW].head(1):
+            why = "is protected" if name in policy.protected else "cannot hold that value in this format"
+            notes.append(f"Your correction in row {row:,} is only suggested, since {name} {why}.")
     merged = None
     if dedupe:
         step, repaired, merged = _without_duplicates(engine, repaired, protect, key)

@@ -16,8 +16,9 @@ from pumice.model.recipe import Recipe
 from pumice.model.table import ROW, Table, column, require_columns, unused
 from pumice.repair.lessons import CELLS, DECISIONS, Lessons, Reference
 from pumice.store import run_folder
-from pumice.values.cells import text_view
+from pumice.values.cells import as_typed, text_view
 from pumice.values.spacing import trimmed
+from pumice.values.spelling import likeness
 from pumice.values.spreadsheets import is_resaved
 from pumice.values.types import FALSE_WORDS, TRUE_WORDS
 
@@ -62,16 +63,50 @@ def read_labels(engine: LocalEngine, table: Table, given: Input, notes: list[str
         raise InputError(f"{place} has none of the table's columns. Give a file that pumice label wrote.")
     rows = _numbered(rows, number, table, place).unique(ROW, keep="last", maintain_order=True)
     parts = (rows.select(ROW, column=pl.lit(name), truth=column(name).fill_null("")) for name in names)
-    cells = _as_read(engine, table, pl.concat(parts))
+    cells = _in_types(_as_read(engine, table, pl.concat(parts)), "truth", table)
     resaved = is_resaved(cells["value"], cells["truth"], is_typed)
-    if resaved.any():
-        notes.append(
-            f"In {place}, {counted(int(resaved.sum()), 'change')} may be a spreadsheet's, and counts for nothing."
-        )
-    cells = cells.filter(~resaved)
-    if len(names) > 2 and (cells["value"] != cells["truth"]).sum() > 0.75 * cells.height > 0:
-        raise InputError(f"{place} was made for other data: most of its cells differ from the rows that it names.")
+    for row, name in cells.filter(resaved).select(ROW, "column").head(1).rows():
+        count = counted(int(resaved.sum()), "change")
+        notes.append(f"In {place}, {count} may be a spreadsheet's, so not yours. The first is in row {row:,}, {name}.")
+    _check_same_rows(engine, table, cells := cells.filter(~resaved), place)
     return cells.select(CELLS.names())
+
+
+def _in_types(cells: pl.DataFrame, role: str, table: Table) -> pl.DataFrame:
+    """In a typed column, 71 is 71.0."""
+    for name in (each for each, dtype in table.types.items() if dtype != pl.String and each in cells["column"]):
+        cells = cells.with_columns(
+            pl.when(column=name).then(as_typed(cells[role], table.types[name])).otherwise(role).alias(role)
+        )
+    return cells
+
+
+def _check_same_rows(engine: LocalEngine, table: Table, cells: pl.DataFrame, place: str) -> None:
+    """Row numbers mean nothing in another file. There, a row's telling cells are unlike its labels, or another's."""
+    start = engine.gather(text_view(table.frame, table.types).head(1000))
+    counts = {name: start[name].n_unique() for name in cells["column"].unique()}
+    sharpest = [name for name, count in counts.items() if count >= 0.7 * max(counts.values()) and count > 10]
+    telling = cells.filter(_VALUE != "", _TRUTH != "", pl.col("column").is_in(sharpest))
+    if telling.is_empty() or len(counts) < 3:
+        return
+    holders = engine.count(
+        pl.concat(
+            text_view(table.frame, {name: table.types[name]})
+            .select(column=pl.lit(name), truth=column(name))
+            .filter(_TRUTH.is_in(own["truth"].implode()))
+            for (name,), own in telling.partition_by("column", as_dict=True).items()
+        )
+    )
+    telling = telling.with_columns(is_unlike=likeness(telling["value"], telling["truth"]) < 0.5).join(
+        holders, ["column", "truth"], "left"
+    )
+    rows = telling.group_by(ROW).agg(
+        is_foreign=((_VALUE != _TRUTH) & (pl.col("is_unlike") | pl.col("count").is_not_null())).all()
+    )
+    if (foreign := rows.filter("is_foreign")).height >= max(2, 0.6 * rows.height):
+        raise InputError(
+            f"{place} was made for other data: row {foreign[ROW].sort()[0]:,} is quite another there. Label this file."
+        )
 
 
 @dataclass(frozen=True)
@@ -93,10 +128,11 @@ class Review:
             )
         rows = _numbered(rows, "row", table, place).drop_nulls("column")
         require_columns(rows["column"].unique().sort(), table.columns, place)
-        reason = pl.col("reason") if "reason" in rows.columns else pl.lit(None, pl.String)
+        kind = pl.col("kind") if "kind" in rows.columns else pl.lit(None, pl.String)
         rows = _as_read(
-            engine, table, rows.select(ROW, "column", "status", "suggestion", reason=reason, shown=_VALUE.fill_null(""))
+            engine, table, rows.select(ROW, "column", "status", "suggestion", kind=kind, shown=_VALUE.fill_null(""))
         )
+        rows = _in_types(_in_types(rows, "suggestion", table), "shown", table)
         is_same = rows.select(trimmed(_VALUE) == trimmed(pl.col("shown"))).to_series() | is_resaved(
             rows["value"], rows["shown"], False
         )
@@ -108,38 +144,44 @@ class Review:
 
     def added_to(self, lessons: Lessons, fresh: Mapping[str, pl.DataFrame], notes: list[str]) -> Lessons:
         """What differs from the findings of a run without the review is a decision."""
-        found = (
-            own.select(ROW, column=pl.lit(name), ours="suggestion", why="reason", was="status")
+        parts = (
+            own.select(ROW, column=pl.lit(name), ours="suggestion", our_kind="kind", was="status")
             for name, own in fresh.items()
         )
-        none = self.rows.clear().select(ROW, "column", ours="value", why="value", was="value")
-        rows, status = (
-            self.rows.join(pl.concat([none, *found]), [ROW, "column"], "left", maintain_order="left"),
-            pl.col("status"),
-        )
-        given, ours = rows["suggestion"].fill_null(""), rows["ours"].fill_null("")
-        is_ours = (given == ours) | is_resaved(ours, given, self.is_typed) | (given == ours.str.strip_chars())
-        is_edited = ~is_ours & (pl.col("reason") == pl.col("why")).fill_null(False) & _SUGGESTION.is_not_null()
-        is_accepted = status.is_in(_ACCEPTED) | (status.is_in(_OPEN) & is_edited)
-        wanted = pl.when(is_ours).then("ours").otherwise(_SUGGESTION.fill_null(""))
+        none = self.rows.clear().select(ROW, "column", ours="value", our_kind="value", was="value")
+        rows = self.rows.join(pl.concat([none, *parts]), [ROW, "column"], "left", maintain_order="left")
+        given, ours, status = rows["suggestion"].fill_null(""), rows["ours"].fill_null(""), pl.col("status")
         rows = rows.with_columns(
-            truth=pl.when(status.is_in(_REJECTED)).then(_VALUE).when(is_accepted).then(wanted), is_ours=is_ours
+            is_ours=(given == ours) | is_resaved(ours, given, self.is_typed) | (given == ours.str.strip_chars())
         )
-        if unsaid := rows.filter(status.is_in(_ACCEPTED), _TRUTH.is_null()).height:
-            notes.append(
-                f"In {self.place}, {counted(unsaid, 'accepted finding')} had no suggestion. Type the value there."
-            )
+        is_changed = ~pl.col("is_ours") & _SUGGESTION.is_not_null() & status.is_in(_OPEN)
+        # A finding of another kind comes from a run with other options, and its suggestion is not the user's.
+        is_edited = is_changed & (pl.col("kind").fill_null(pl.col("our_kind")) == pl.col("our_kind")).fill_null(False)
+        is_cleared = (status == "applied") & _SUGGESTION.is_null() & (pl.col("ours") != "").fill_null(False)
+        wanted = pl.when("is_ours").then("ours").otherwise(_SUGGESTION.fill_null(""))
+        is_accepted = (status.is_in(_ACCEPTED) & ~is_cleared) | is_edited
+        rows = rows.with_columns(truth=pl.when(status.is_in(_REJECTED)).then(_VALUE).when(is_accepted).then(wanted))
+        for chosen, advice in (
+            (
+                status.is_in(_ACCEPTED) & _TRUTH.is_null() & ~is_cleared,
+                "is accepted without a suggestion. Type the value",
+            ),
+            (is_changed & ~is_edited, "has a suggestion that this run does not make. To apply it, set it to accepted"),
+        ):
+            for row, name in (found := rows.filter(chosen)).select(ROW, "column").head(1).rows():
+                more = f" So for {found.height - 1:,} more." * (found.height > 1)
+                notes.append(f"In {self.place}, row {row:,}, {name} {advice}.{more}")
         was_applied = pl.col("was").eq_missing("applied")
-        cells = (
-            rows.drop_nulls("truth")
-            .filter(~(was_applied & (status == "applied") & pl.col("is_ours")))
-            .select(CELLS.names())
-        )
-        held = rows.filter(was_applied, _TRUTH.is_null()).select(CELLS.names())
+        is_untouched = was_applied & (status == "applied") & pl.col("is_ours")
+        cells = pl.concat([lessons.cells, rows.drop_nulls("truth").filter(~is_untouched).select(CELLS.names())])
+        untouched = rows.filter(is_untouched)
         return replace(
             lessons,
-            cells=pl.concat([lessons.cells, cells]).unique([ROW, "column"], keep="last", maintain_order=True),
-            held=held,
+            cells=cells.unique([ROW, "column"], keep="last", maintain_order=True),
+            held=rows.filter(was_applied, _TRUTH.is_null()).select(CELLS.names()),
+            standing={
+                name: own.join(untouched.filter(column=name), ROW, "semi").drop("status") for name, own in fresh.items()
+            },
         )
 
 
@@ -180,6 +222,7 @@ def read_lessons(
     review: Input | None,
     references: Sequence[Input],
     previous: Location | None,
+    replaced: Path | None,
     notes: list[str],
 ) -> Lessons:
     others, folders = [read_reference(engine, table, each, ReadOptions(), None) for each in references], []
@@ -191,6 +234,11 @@ def read_lessons(
         others.append(read_reference(engine, table, run.path / run.manifest.output, options, "the earlier run"))
     if isinstance(review, str | Path) and (local_path(review).parent / run_folder.MANIFEST).is_file():
         folders.append(local_path(review).parent)  # a second review keeps the first's decisions
-    decisions = pl.concat([DECISIONS.to_frame(), *map(read_decisions, folders)])
+    folders += [replaced] if replaced else []  # no decision goes with the run that it was made in
+    decisions = pl.concat([DECISIONS.to_frame(), *map(read_decisions, dict.fromkeys(folders))])
+    if replaced and previous is None and review is None and decisions.height:
+        notes.append(
+            f"Your earlier decisions in {replaced} still hold. To drop them, delete its {run_folder.DECISIONS}."
+        )
     cells = CELLS.to_frame() if labels is None else read_labels(engine, table, labels, notes)
-    return Lessons(cells, decisions=decisions, references=tuple(others))
+    return Lessons(cells, decisions=decisions, references=tuple(others), is_next_month=previous is not None)

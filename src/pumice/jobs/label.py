@@ -1,5 +1,6 @@
 """`label`: the rows whose correction would teach `clean` most."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -41,8 +42,10 @@ def label(
             raise InputError(
                 f"{destination} may hold your corrections. To add rows to it, give --labels {destination} too."
             )
+        if is_next_round and destination.name.lower().endswith(".xlsx") and _has_other_sheets(destination.path):
+            raise InputError(f"{destination} has other sheets, which would be lost. Give -o another name.")
     table = load(engine, source, options)
-    lessons = read_lessons(engine, table, labels, None, (), None, notes)
+    lessons = read_lessons(engine, table, labels, None, (), None, None, notes)
     scene = scene_of(engine, table, lessons)
     chosen = pl.DataFrame(
         {ROW: rows_to_ask(scene, weighed_cells(scene), lessons.cells[ROW].unique(), ask)}, {ROW: pl.Int64}
@@ -53,6 +56,14 @@ def label(
     if destination:
         destination.write_report(iter([rows]), source, is_edited=True)
     return Asked(rows, chosen.height, [*table.layout.notes, *notes], destination)
+
+
+def _has_other_sheets(path: Path | None) -> bool:
+    import fastexcel
+
+    with suppress(fastexcel.FastExcelError):  # reading the labels will say what is wrong
+        return len(fastexcel.read_excel(str(path)).sheet_names) > 1
+    return False
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,6 +9,7 @@ from pumice.repair.evidence import DECIDED, SCHEMA, evidence
 from pumice.repair.lessons import DECISIONS
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Scene
+from pumice.repair.teaching import rare_ones
 from pumice.steps.edit import row_names
 from pumice.values.spelling import DIFFERENT
 
@@ -27,20 +28,23 @@ def with_decisions(scene: Scene, table: Table, cells: Mapping[str, pl.DataFrame]
         known = lessons.about(name)
         made = known.filter(pl.col("value") != _TRUTH).select(ROW, "value", suggestion="truth")
         found[name] = _overruled(own.join(known, ROW, "anti"), made, "you corrected or accepted this")
+    for name, own in lessons.standing.items():
+        rest = found.get(name, own).join(own, ROW, "anti")
+        found[name] = pl.concat([rest, own], how="diagonal").sort(ROW)
     for name in found.keys() & set(lessons.held["column"]):
         is_held = pl.col(ROW).is_in(lessons.held.filter(column=name)[ROW].implode())
         found[name] = found[name].with_columns(damage=pl.col("damage") & ~is_held)
     return found
 
 
-def _overruled(cells: pl.DataFrame, made: pl.DataFrame, reason: str) -> pl.DataFrame:
-    claims = evidence(made, kind=DECIDED, reason=reason, confidence=1.0, damage=True)
+def _overruled(cells: pl.DataFrame, made: pl.DataFrame, reason: str, kind: str = DECIDED) -> pl.DataFrame:
+    claims = evidence(made, kind=kind, reason=reason, confidence=1.0, damage=True)
     claims = claims.with_columns(value=made["value"].replace("", None))
     return pl.concat([cells.join(made, ROW, "anti"), claims], how="diagonal").sort(ROW)
 
 
 def _remembered(scene: Scene, table: Table, name: str, cells: pl.DataFrame, past: pl.DataFrame) -> pl.DataFrame:
-    """A decision holds for the same row, and for the same finding in any row. An accepted respelling holds anywhere."""
+    """A decision holds for the same row, and for the same finding in any row. An accepted rare slip holds anywhere."""
     if past.is_empty():
         return cells
     holders = scene.view.text.select(ROW, value=column(name).fill_null("")).filter(
@@ -48,16 +52,19 @@ def _remembered(scene: Scene, table: Table, name: str, cells: pl.DataFrame, past
     )
     rows = scene.engine.gather(holders.join(row_names(table).select(ROW, "hash"), ROW)).sort(ROW)
     same = rows.join(past.unique(["hash", "value"], keep="last"), ["hash", "value"])
+    past = past if scene.lessons.is_next_month else past.clear()
     latest = past.unique(_PAIR, keep="last", maintain_order=True)
     again = cells.select(ROW, "suggestion", value=_VALUE).join(latest, _PAIR, nulls_equal=True)
-    general = latest.filter(pl.len().over("value") == 1, "is_accepted")
-    general = with_coincidence(general, scene.view.columns[name])
-    anywhere = rows.join(general.filter(pl.col("coincidence") < DIFFERENT), "value")
-    parts = (each.select(ROW, *_PAIR, "is_accepted") for each in (same, again, anywhere))
-    decided = pl.concat(parts).unique(ROW, keep="first", maintain_order=True)
-    return _overruled(
-        cells.join(decided, ROW, "anti"), decided.filter("is_accepted"), "you accepted this in an earlier run"
-    )
+    general = with_coincidence(latest.filter(pl.len().over("value") == 1, "is_accepted"), scene.view.columns[name])
+    anywhere = rows.join(rare_ones(scene, name, general.filter(pl.col("coincidence") < DIFFERENT)), "value")
+    for decided, kind in (anywhere, "remembered"), (again, "remembered"), (same, DECIDED):
+        cells = _overruled(
+            cells.join(decided, ROW, "anti"),
+            decided.filter("is_accepted").unique(ROW),
+            "you accepted this in an earlier run",
+            kind,
+        )
+    return cells
 
 
 def to_remember(scene: Scene, table: Table, cells: Mapping[str, pl.DataFrame]) -> pl.DataFrame:

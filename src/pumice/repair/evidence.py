@@ -12,6 +12,7 @@ Detector = Callable[[Scene, str], Iterator[pl.DataFrame]]
 
 SAFE_DOUBT = 0.04  # the most doubt with which a near-miss counts as damage
 WORTH_TELLING = 0.35  # under a half, so that two cells which contradict each other are both told of
+MANY_SLIPS = 8  # in a column of people's names, before any is taken for damage
 DECIDED = "decided"  # the kind of a finding that the user made or accepted
 SCHEMA = pl.Schema(
     {

@@ -1,5 +1,6 @@
 """What the user has supplied: corrected cells, the decisions of earlier runs, and tables to compare with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,6 +41,8 @@ class Lessons:
     cells: pl.DataFrame = field(default_factory=CELLS.to_frame)  # of this table, as read and as they should be
     held: pl.DataFrame = field(default_factory=CELLS.to_frame)  # repairs that the user has set back to suggestions
     decisions: pl.DataFrame = field(default_factory=DECISIONS.to_frame)  # of earlier runs
+    is_next_month: bool = False  # whether those speak for other rows too
+    standing: Mapping[str, pl.DataFrame] = field(default_factory=dict)  # repairs that the user has seen and left
     references: tuple[Reference, ...] = ()
 
     def about(self, name: str) -> pl.DataFrame:

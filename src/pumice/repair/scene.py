@@ -23,8 +23,13 @@ from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
 from pumice.values.shapes import shape_of
 from pumice.values.spacing import PADDED, trimmed
+from pumice.values.types import name_words
 
 _FAR = 6  # times the spread
+_PEOPLE = {
+    "first", "given", "last", "surname", "firstname", "lastname", "forename", "person", "author", "employee",
+    "customer", "patient", "passenger", "member", "student", "guest", "contact", "client", "driver", "applicant",
+}  # fmt: skip
 _NEW = ROW + "new"
 _SHAPES = shape_of(pl.col("value")), shape_of(pl.col("value")).str.replace_all("9+", "9")
 
@@ -46,6 +51,10 @@ class TidyColumn:
         """The share of each shape: with every digit counted, and with numbers of any length alike."""
         sample = self.profile.sample.head(2000).to_frame("value")
         return [sample.group_by(shape=each).agg(share=pl.len() / sample.height) for each in _SHAPES]
+
+    @property
+    def names_people(self) -> bool:
+        return bool((words := name_words(self.profile.name)) & _PEOPLE) or words in ({"name"}, {"full", "name"})
 
     @cached_property
     def _bulk(self) -> tuple[float, float] | None:

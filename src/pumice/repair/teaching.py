@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel, Prefix
 
 from pumice.model.errors import PumiceError
 from pumice.model.table import ROW
-from pumice.repair.evidence import evidence, quoted, sentence
+from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Scene
 from pumice.values.domains import escaped
@@ -19,6 +19,7 @@ _VALUE, _TRUTH, _SUGGESTION = map(pl.col, ("value", "truth", "suggestion"))
 _PRIOR = 3  # labels that a detector's own confidence is worth
 _FEWEST_EXAMPLES, _MOST_EXAMPLES = 3, 8
 _SURE = 0.97
+_FEW = 3
 _AS_NUMBERS = _SUGGESTION.cast(pl.Float64, strict=False) == _TRUTH.cast(pl.Float64, strict=False)
 _AGREES = (_SUGGESTION == _TRUTH) | (_AS_NUMBERS.fill_null(False) & ~_TRUTH.str.contains("^0[0-9]"))
 _FORM = shape_of(_VALUE).str.replace_all("9+", "9")
@@ -45,7 +46,7 @@ def recalibrated(claims: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
     return moved.with_columns(
         confidence=now,
         suggestion_confidence=pl.col("suggestion_confidence") * now / was,
-        damage=pl.col("damage") & (factor >= 1),
+        damage=pl.col("damage") & ((factor >= 1) | (1 - now <= SAFE_DOUBT)),
     ).select(claims.columns)
 
 
@@ -54,7 +55,9 @@ def learned_repairs(scene: Scene, name: str, best: pl.DataFrame | None) -> Itera
     known = scene.lessons.about(name)
     missed = known.filter(_VALUE != _TRUTH)
     if best is not None:
-        sure = best.filter(pl.col("suggestion_confidence") > 0.9).select(ROW, "suggestion")
+        sure = best.filter((pl.col("suggestion_confidence") > 0.9) | pl.col("witness").is_not_null()).select(
+            ROW, "suggestion"
+        )
         missed = missed.join(missed.join(sure, ROW).filter(_AGREES), ROW, "anti")
     for learn in _same_values, _same_edits, _same_program:
         if missed.is_empty():
@@ -71,12 +74,31 @@ def _sureness(right: int, wrong: int) -> float:
     return min(_SURE, (right + 0.2) / (right + wrong + 0.7))
 
 
+def rare_ones(scene: Scene, name: str, pairs: pl.DataFrame) -> pl.DataFrame:
+    """The pairs whose `value` is no real one here. Correcting one Austria to Australia says nothing of the others."""
+    tidy = scene.view.columns[name]
+    count, target = (
+        each.replace_strict(tidy.counts["value"], tidy.counts["count"], default=0) for each in (_VALUE, _SUGGESTION)
+    )
+    winners = pl.concat(
+        [pl.Series([], dtype=pl.String), *(each.seconded for each in scene.dependencies if each.dependent == name)]
+    )
+    is_rare = ((count <= _FEW) | (5 * count <= target)) & ~_VALUE.is_in(winners.implode())
+    return pairs.filter(is_rare | tidy.is_wild(pairs["value"]))
+
+
 def _same_values(scene: Scene, name: str, known: pl.DataFrame, missed: pl.DataFrame) -> Iterator[pl.DataFrame]:
-    """One label is enough for a near-miss. Any other value may be right in other rows."""
+    """One label is enough for a rare near-miss. Any other value may be right in other rows."""
     counts = known.group_by("value", suggestion="truth").len().with_columns(total=pl.sum("len").over("value"))
     counts = counts.join(missed.select("value", suggestion="truth").unique(), ["value", "suggestion"])
     counts = with_coincidence(counts, scene.view.columns[name])
-    is_enough = (pl.col("len") >= 2) | (pl.col("coincidence") < DIFFERENT)
+    is_rare = _VALUE.is_in(rare_ones(scene, name, counts)["value"].implode())
+    # A common value is wrong everywhere only if it was in every row that was labelled with it, and those were several.
+    is_enough = (
+        pl.when(is_rare)
+        .then((pl.col("len") >= 2) | (pl.col("coincidence") < DIFFERENT))
+        .otherwise(pl.col("len") == pl.col("total").clip(_FEW))
+    )
     yield counts.filter(is_enough, pl.col("len") >= 0.7 * pl.col("total")).select(
         "value",
         "suggestion",

@@ -24,6 +24,7 @@ KINDS = {
     "outlier": "Far from the other numbers",
     "prediction": "Could be filled in",
     "learned": "Learned from your corrections",
+    "remembered": "Accepted in an earlier run",
     "decided": "Your decision",
     "duplicate": "Duplicate row",
 }

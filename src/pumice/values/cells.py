@@ -6,6 +6,7 @@ import polars as pl
 from polars.datatypes import DataTypeClass
 
 from pumice.model.table import ROW, column
+from pumice.values.calendar import read_dates
 
 
 def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -67,6 +68,24 @@ def from_text(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     else:
         return pl.lit(None, dtype)
     return pl.when(as_text(typed, dtype) == text).then(typed)
+
+
+def as_typed(text: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """What a person wrote, as `as_text` would write that value of the type. Other text stays.
+
+    >>> as_typed(pl.Series(["71", "71.50", "tea"]), pl.Float64()).to_list()
+    ['71.0', '71.5', 'tea']
+    """
+    bare = text.str.strip_chars()
+    if dtype.is_numeric():
+        typed = (bare.str.replace(r"\.0+$", "") if dtype.is_integer() else bare).cast(dtype, strict=False)
+    elif dtype == pl.Boolean:
+        typed = bare.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+    elif dtype in (pl.Date, pl.Datetime) and not getattr(dtype, "time_zone", None):
+        typed = read_dates(bare.set(~bare.str.contains("^[0-9]{4}-"), None), "dmy")["moment"].cast(dtype)
+    else:
+        return text
+    return typed.to_frame("value").select(as_text(pl.col("value"), dtype)).to_series().fill_null(text)
 
 
 def text_view(frame: pl.LazyFrame, types: Mapping[str, pl.DataType]) -> pl.LazyFrame:

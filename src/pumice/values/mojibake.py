@@ -12,6 +12,7 @@ def mended(text: pl.Series) -> pl.Series:
     """The same texts with any mojibake undone, by ftfy. It is slow, so it sees each suspect once."""
     if text.is_empty():
         return text
+    text = text.alias("value")  # Polars would take some names for patterns
     suspects = text.filter(text.str.contains(_SUSPECT))
     suspects = suspects.filter(~suspects.str.contains(_MULTIBYTE_SCRIPT)).unique()
     if suspects.is_empty():

@@ -3,9 +3,10 @@
 import polars as pl
 
 from pumice.values.calendar import read_dates
+from pumice.values.numbers import read_numbers
 
-_NUMBER = r"^\s*[-+$€£]?[0-9][0-9,]*(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?%?\s*$"
 _DAY_AND_MONTH = r"^(?:[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{2})$"
+_OLD, _NEW = pl.col("old"), pl.col("new")
 
 
 def is_resaved(before: pl.Series, after: pl.Series, is_typed: bool) -> pl.Series:
@@ -16,29 +17,42 @@ def is_resaved(before: pl.Series, after: pl.Series, is_typed: bool) -> pl.Series
     [True, True, False, False]
     """
     pairs = pl.DataFrame({"old": before, "new": after}).with_row_index()
-    if is_typed or (changed := pairs.filter(pl.col("old") != pl.col("new"))).is_empty():
+    if is_typed or (changed := pairs.filter(_OLD != _NEW)).is_empty():
         return pl.repeat(False, len(before), eager=True)
-    old, new = pl.col("old"), pl.col("new")
-    was, now = (each.str.strip_chars().cast(pl.Float64, strict=False) for each in (old, new))
-    is_shorter = (was == now) & (new.str.len_chars() < old.str.len_chars())
-    # It keeps fifteen digits, and saves a long number as it shows it.
-    is_rounded = (old.str.len_chars() > 11) & (
-        (was / now - 1).abs() < pl.when(new.str.contains("E")).then(1e-2).otherwise(1e-8)
+    signs = (
+        _is_same_number(changed),
+        _is_same_moment(changed),
+        _OLD.str.to_uppercase().is_in(["TRUE", "FALSE"]) & (_OLD.str.to_uppercase() == _NEW),
+        _NEW.str.contains(_DAY_AND_MONTH)
+        & ~_OLD.str.contains(_DAY_AND_MONTH)
+        & _OLD.str.contains(r"^\w{1,9}[-/ ]?\d{1,4}$"),
+        _OLD.str.contains("^[-+=@]") & _NEW.str.contains("^#[A-Z/0]+[?!]?$"),
+        # What its code page lacks becomes a question mark.
+        _NEW.str.contains("?", literal=True)
+        & (_OLD.str.replace_all(r"[^ -~]", "?") == _NEW.str.replace_all(r"[^ -~]", "?")),
     )
-    is_number = old.str.contains(_NUMBER) & (is_shorter | is_rounded)
-    is_truth = old.str.to_uppercase().is_in(["TRUE", "FALSE"]) & (new == old.str.to_uppercase())
-    became_date = (
-        new.str.contains(_DAY_AND_MONTH)
-        & old.str.contains(r"^[A-Za-z0-9]{1,9}[-/ ]?[0-9]{1,4}$")
-        & ~old.str.contains(_DAY_AND_MONTH)
-    )
-    moments = [
+    return pairs["index"].is_in(changed.filter(pl.any_horizontal(signs))["index"].implode())
+
+
+def _is_same_number(changed: pl.DataFrame) -> pl.Expr:
+    was, now = (read_numbers(changed[side].str.strip_chars(), ".") for side in ("old", "new"))
+    gap = pl.lit((was["number"] / now["number"] - 1).abs().fill_nan(0))
+    # It keeps fifteen digits, and saves a number as it shows it.
+    is_long = _OLD.str.contains(r"[0-9]{16}|\.[0-9]{9}")
+    most = pl.when(_NEW.str.contains(r"E[-+]")).then(1e-2).when(is_long).then(1e-8).otherwise(0)
+    # It never adds a leading zero or drops a thousands separator, so a person did.
+    is_meant = _NEW.str.contains("^0[0-9]") | (_OLD.str.contains(",") & ~_NEW.str.contains(","))
+    return (gap <= most) & pl.lit(was["unit"].eq_missing(now["unit"])) & ~is_meant
+
+
+def _is_same_moment(changed: pl.DataFrame) -> pl.Expr:
+    """A date that becomes ISO is a person's doing, as nearly all spreadsheets write another format."""
+    old, new = (
         [read_dates(changed[side], order)["moment"].dt.truncate("1m") for order in ("dmy", "mdy")]
         for side in ("old", "new")
-    ]
-    is_same_date = pl.any_horizontal(pl.lit(a == b) for a, b in zip(*moments, strict=True)) & new.str.contains(
-        "^[0-9]{1,2}[/.][0-9]{1,2}[/.]"
     )
-    is_error = old.str.contains("^[-+=@]") & new.str.contains("^#[A-Z/0]+[?!]?$")
-    found = changed.filter((is_number | is_truth | became_date | is_same_date | is_error).fill_null(False))["index"]
-    return pairs["index"].is_in(found.implode())
+    is_same_date = pl.any_horizontal(pl.lit(a == b) for a, b in zip(old, new, strict=True))
+    clocks = [each.str.extract(r"^0?([0-9]{1,2}:[0-9]{2})(?::[0-9.]+)?$") for each in (_OLD, _NEW)]
+    return (is_same_date & ~_NEW.str.contains("^[0-9]{4}-")) | (
+        (clocks[0] == clocks[1]) & ~_NEW.str.contains("^0[0-9]")
+    )

@@ -14,7 +14,7 @@ from rapidfuzz.distance import OSA
 
 from pumice.model.table import ROW
 from pumice.profiling.columns import commonest
-from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
+from pumice.repair.evidence import MANY_SLIPS, SAFE_DOUBT, evidence, quoted, sentence
 from pumice.repair.near_misses import COMPARISONS, nearest, with_coincidence
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene, TidyColumn
@@ -27,22 +27,7 @@ _RARER = 5  # times, for a value to count as rare beside another
 _LARGEST_VOCABULARY = 2000
 _OPEN = 0.05  # strays in more of the rows than this make a vocabulary open
 _TELLING = 0.8  # the strength from which a dependent column tells one determinant from another
-_IDENTITY_WORDS = {
-    *("id", "sku", "code", "key", "account", "login", "user", "username", "host", "hostname"),
-    *(
-        "first",
-        "given",
-        "last",
-        "surname",
-        "firstname",
-        "lastname",
-        "person",
-        "author",
-        "employee",
-        "customer",
-        "patient",
-    ),
-}
+_IDENTITY_WORDS = {"id", "sku", "code", "key", "account", "login", "user", "username", "host", "hostname"}
 _SCATTERED = 20  # near-misses, from which some are bound to be made often
 _LOOSE = 0.7  # the coincidence of a likeness that would be meant in a careful column
 _LEAST_COVERAGE = 0.5  # of the rows, by the frequent values; below it there is no vocabulary
@@ -94,6 +79,7 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     is_noisy = best.filter(_CHANCE < _LOOSE).height >= max(_SCATTERED, 5 * len(strays))
     wordlike = _CHANCE <= TWO_EDITS if is_noisy else (_CHANCE < TWO_EDITS) & (not _names_things(tidy))
     telling = (_CHANCE == RESPELLING) | ((pl.col("context") > 1) & (_CHANCE < _LOOSE)) | wordlike
+    telling &= (_CHANCE == RESPELLING) | (not tidy.names_people or slips >= MANY_SLIPS)
     loses_accents = _VALUE.str.contains(r"[\p{L}--\x00-\x7f]") & ~_SUGGESTION.str.contains(r"[^\x00-\x7f]")
     sureness = pl.col("confidence") * pl.col("lead")
     yield evidence(
@@ -125,7 +111,7 @@ def _is_sparse(vocabulary: pl.DataFrame) -> bool:
 
 def _names_things(tidy: TidyColumn) -> bool:
     words = name_words(tidy.profile.name)
-    return tidy.profile.type.name in ("email", "url", "code") or bool(words & _IDENTITY_WORDS) or words == {"name"}
+    return tidy.profile.type.name in ("email", "url", "code") or bool(words & _IDENTITY_WORDS) or tidy.names_people
 
 
 def _pairs(values: pl.DataFrame, targets: pl.DataFrame) -> pl.DataFrame:

@@ -15,12 +15,12 @@ import polars as pl
 from pumice.model.table import ROW, column
 from pumice.profiling.columns import ColumnProfile
 from pumice.repair.elections import GROUP, Election
-from pumice.repair.evidence import SAFE_DOUBT, WORTH_TELLING, evidence, quoted, sentence, shortened
+from pumice.repair.evidence import MANY_SLIPS, SAFE_DOUBT, WORTH_TELLING, evidence, quoted, sentence, shortened
 from pumice.repair.own_kinds import explained_rows
 from pumice.repair.scene import Scene
 from pumice.rules.discovery.dependencies import JOINT, Dependency, key_of
 from pumice.values.numerals import grouped
-from pumice.values.spelling import DIFFERENT
+from pumice.values.spelling import DIFFERENT, RESPELLING, TWO_EDITS
 
 _VALUE, _COUNT, _VOTES, _SIZE, _DOUBT = map(pl.col, ("value", "count", "votes", "size", "doubt"))
 # The rate of dissent that is as likely true as noise: in a table without slips, and for each slip in its other cells.
@@ -55,6 +55,10 @@ def votes(scene: Scene) -> Iterator[tuple[str, pl.DataFrame]]:
     for name, cells in charged.items():
         cells = cells.join(strangers, [ROW, "by"], "left", maintain_order="left")
         cells = cells.with_columns(doubt=_DOUBT * pl.when("is_near").then(1).otherwise(pl.col("apart").fill_null(1)))
+        # Daniel and Daniela, or Francis and Frances, share an account. Only many slips show that such names are slips.
+        is_delicate = scene.view.columns[name].names_people and cells.filter("is_near")["value"].n_unique() < MANY_SLIPS
+        may_be_meant = pl.col("coincidence") > (RESPELLING if is_delicate else TWO_EDITS)
+        cells = cells.with_columns(is_slip=pl.col("is_near") & (~may_be_meant | pl.col("is_habit")))
         yield name, _verdicts(_with_confidence(cells, scene.view.columns[name].profile), held[name].dependencies)
 
 
@@ -213,6 +217,6 @@ def _verdicts(cells: pl.DataFrame, dependencies: list[Dependency]) -> pl.DataFra
         ),
         kind=pl.when(_VALUE.is_null()).then(pl.lit("missing")).otherwise(pl.lit("dependency")),
         reason=pl.when("tied").then(stalemate).otherwise(vote),
-        damage=(pl.col("is_near") & outvoted & (1 - pl.col("confidence") <= SAFE_DOUBT)).fill_null(False),
+        damage=(pl.col("is_slip") & outvoted & (1 - pl.col("confidence") <= SAFE_DOUBT)).fill_null(False),
         witness=pl.col("by"),
     )
