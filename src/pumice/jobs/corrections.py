@@ -85,7 +85,8 @@ def _check_same_rows(engine: LocalEngine, table: Table, cells: pl.DataFrame, pla
     """Row numbers mean nothing in another file. There, a row's telling cells are unlike its labels, or another's."""
     start = engine.gather(text_view(table.frame, table.types).head(1000))
     counts = {name: start[name].n_unique() for name in cells["column"].unique()}
-    sharpest = [name for name, count in counts.items() if count >= 0.7 * max(counts.values()) and count > 10]
+    sharpest = [name for name, count in counts.items() if count > 0.7 * start.height]
+    sharpest = sharpest or [name for name, count in counts.items() if count > 10]
     telling = cells.filter(_VALUE != "", _TRUTH != "", pl.col("column").is_in(sharpest))
     if telling.is_empty() or len(counts) < 3:
         return
