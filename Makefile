@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers
+BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 

@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     from pumice.jobs.discover import discover as discover
     from pumice.jobs.fields import fields as fields
     from pumice.jobs.fill import fill as fill
+    from pumice.jobs.ingest import ingest as ingest
     from pumice.jobs.label import label as label
     from pumice.jobs.link import link as link
     from pumice.jobs.outliers import outliers as outliers
     from pumice.jobs.profile import profile as profile
+    from pumice.jobs.pseudonymize import pseudonymize as pseudonymize
+    from pumice.jobs.query import query as query
+    from pumice.jobs.query import scan as scan
     from pumice.jobs.restore import restore as restore
     from pumice.jobs.rules import rules_consistent as rules_consistent
     from pumice.jobs.rules import rules_implies as rules_implies
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
     from pumice.jobs.rules import rules_sql as rules_sql
     from pumice.jobs.slim import slim as slim
     from pumice.jobs.transform import transform as transform
+    from pumice.jobs.verify import verify as verify
     from pumice.model.errors import InputError as InputError
     from pumice.model.errors import PumiceError as PumiceError
     from pumice.model.findings import Findings as Findings
@@ -55,6 +60,8 @@ _HOMES = {
         )
     },
     **{job: f"jobs.{job}" for job in ("associations", "check", "discover", "label", "outliers")},
+    **{job: f"jobs.{job}" for job in ("ingest", "query", "verify", "pseudonymize")},
+    "scan": "jobs.query",
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
     "function": "model.functions",
     "learn_transform": "synthesis.learning",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.commands import cleaning, matching, outliers, rules, slimming, transforming
+from pumice.cli.commands import archiving, cleaning, matching, outliers, rules, sharing, slimming, transforming
 
 app = typer.Typer(
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
@@ -22,6 +22,8 @@ app = typer.Typer(
 app.add_typer(cleaning.app)
 app.add_typer(transforming.app)
 app.add_typer(slimming.app)
+app.add_typer(archiving.app)
+app.add_typer(sharing.app)
 app.add_typer(matching.app)
 app.add_typer(outliers.app)
 app.add_typer(rules.app)

@@ -39,7 +39,7 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
             with redirect_stdout(sys.stderr if piped else sys.stdout):
                 summaries.show(function.__name__, result)
         if not getattr(result, "passed", True):
-            raise typer.Exit(1)
+            raise typer.Exit(getattr(result, "exit_status", 1))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a half-written draft is removed
     try:

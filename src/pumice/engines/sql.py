@@ -1,6 +1,6 @@
 """One SELECT over named frames, and nothing else: no other statement, no table function and no file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 import polars as pl
@@ -87,3 +87,48 @@ def _is_own(table: exp.Table) -> bool:
                 if definition.alias == table.name:
                     return True
     return False
+
+
+def columns_in(sql: str) -> set[str] | None:
+    """Every name in a SELECT that may be a column's, or None if it may use any."""
+    tree = _parsed(sql)
+    is_open = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
+    names = {each.name for each in tree.find_all(exp.Identifier)}
+    is_open |= bool(tree.find(exp.Columns)) or any(name.startswith("^") for name in names)
+    return None if is_open or any(join.method for join in tree.find_all(exp.Join)) else names
+
+
+def bounds_in(sql: str, names: Collection[str]) -> tuple[list[str], list[str]]:
+    """The texts that one of those columns is at least, and at most, in every row that the SELECT reads.
+
+    >>> bounds_in("SELECT * FROM t WHERE day >= '2024-05-01' AND (day < '2024-06-01' OR urgent)", ["day"])
+    (['2024-05-01'], [])
+    """
+    tables, lows, highs = list(_parsed(sql).find_all(exp.Table)), list[str](), list[str]()
+    select = tables[0].parent_select if len(tables) == 1 else None
+    if (
+        not select
+        or select.args.get("joins")
+        or tables[0].alias_column_names
+        or not (where := select.args.get("where"))
+    ):
+        return lows, highs
+
+    def bare(node: exp.Expr) -> exp.Expr:
+        is_date = (
+            isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEMPORAL_TYPES) and not node.to.is_type("time")
+        )
+        return node.this if is_date else node
+
+    for term in where.this.unnest().flatten() if isinstance(where.this.unnest(), exp.And) else [where.this.unnest()]:
+        if not isinstance(term, exp.Between | exp.EQ | exp.GT | exp.GTE | exp.LT | exp.LTE):
+            continue
+        ends = (term.args["low"], term.args["high"]) if isinstance(term, exp.Between) else (term.expression,) * 2
+        if (
+            isinstance(cell := bare(term.this), exp.Column)
+            and cell.name in names
+            and all(bare(end).is_string for end in ends)
+        ):
+            lows += [bare(ends[0]).name] * (not isinstance(term, exp.LT | exp.LTE))
+            highs += [bare(ends[1]).name] * (not isinstance(term, exp.GT | exp.GTE))
+    return lows, highs

@@ -23,7 +23,7 @@ def gather_files(given: Sequence[Path]) -> Source:
     """One file, or those that several names, a folder or a glob stand for."""
     if len(given) == 1 and not given[0].is_dir() and not _is_glob(given[0]):
         return Source.of_file(given[0])
-    paths = list(dict.fromkeys(path.absolute() for entry in given for path in _expanded(entry)))
+    paths = list(dict.fromkeys(path.absolute() for entry in given for path in files_in(entry)))
     if not paths:
         raise InputError(f"There is no file in or like {given[0]}. Check its name.")
     root = os.path.commonpath([os.path.normpath(path.parent) for path in paths])
@@ -37,7 +37,7 @@ def _is_glob(path: Path) -> bool:
     return bool(re.search(r"[*?\[]", str(path))) and not path.exists()
 
 
-def _expanded(path: Path) -> list[Path]:
+def files_in(path: Path) -> list[Path]:
     if not path.is_dir() and not _is_glob(path):
         return [path]
     pattern = str(Path(glob.escape(str(path)), "**")) if path.is_dir() else str(path)

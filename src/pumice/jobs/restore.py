@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatch
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from pumice.model.phrases import counted, listed
 from pumice.model.recipe import Recipe
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
+from pumice.store.archive import Archive, is_archive
 from pumice.store.atomic import new_file, whole_folder
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import RECIPE, RESTORE, Original, RunFolder, check_output_file
@@ -49,6 +51,7 @@ def restore(
     output: Location,
     *,
     step: int | None = None,
+    files: str | None = None,
     force: bool = False,
     engine: LocalEngine | None = None,
 ) -> Restored:
@@ -58,6 +61,10 @@ def restore(
     if path := destination.path:
         check_output_file(path, place, beside(place), place.with_suffix("") if place.suffix == RESTORE else None)
         destination.check_new(force, "It may be newer than the run")
+    if is_archive(place):
+        return _unarchived(Archive.open(place), destination, files or "*", step)
+    if files:
+        raise InputError("--files chooses among the files of an archive, and this is none.")
     if place.is_file():
         return _unslimmed(SlimmedFile.open(place), destination, step)
     run = RunFolder.open(place)
@@ -86,6 +93,22 @@ def _new_folder(destination: Destination, files: str) -> AbstractContextManager[
     if not (path := destination.path) or (path.exists() and (path.is_file() or any(path.iterdir()))):
         raise InputError(f"The input was {files}. Give -o a new folder for them.")
     return whole_folder(path)
+
+
+def _unarchived(archive: Archive, destination: Destination, pattern: str, step: int | None) -> Restored:
+    if step is not None:
+        raise InputError("An archive has no steps. Leave out --step.")
+    named = [
+        file for file in archive.catalog.files if fnmatch(file.restored_as, pattern) or fnmatch(file.name, pattern)
+    ]
+    if not (whole := [file for file in named if not file.is_expired]):
+        raise InputError(f"{archive.path} holds no whole file like {pattern!r}. pumice verify --json lists them.")
+    with _new_folder(destination, "a folder of logs") as draft:
+        archive.restore(whole, draft)
+    notes = [f"Left out, since parts have expired: {counted(len(named) - len(whole), 'file')}."] * (
+        len(named) > len(whole)
+    )
+    return Restored(destination, counted(len(whole), "file"), "", None, notes=notes)
 
 
 def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None) -> Restored:

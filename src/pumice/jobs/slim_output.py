@@ -62,7 +62,8 @@ def measured(given: SlimInput, wishes: Wishes) -> Outcome:
 
 
 class _Writing:
-    def __init__(self, given: SlimInput, path: Path, draft: Path, mode: int) -> None:
+    def __init__(self, given: SlimInput, path: Path, draft: Path, mode: int, added: pl.Series | None) -> None:
+        self.added = added
         self.given, self.path, self.draft, self.mode = given, path, draft, mode
         self.format, self.scratch = table_format(path), Scratch()
         self.size = sum(file.likely_size for file in given.source.files)
@@ -74,12 +75,14 @@ class _Writing:
             self.side, side_file = stack.enter_context(self.scratch.file())
             side = stack.enter_context(closing(CompactWriter(side_file, self.size)))
             write = stack.enter_context(self._table(stack.enter_context(new_file(self.draft, self.mode))))
+            at = 0
             for block in self.given.blocks():
+                at += (height := block.cells.height)
                 if (slimmed := trial.slimmed(block.cells)) is not None:
                     typed = self._typed(block, trial.plan)
                     if self.given.is_typed and self.format == "parquet":
                         slimmed = slimmed.with_columns(cells for cells in typed if cells.name in slimmed.schema)
-                    write(slimmed)
+                    write(slimmed if self.added is None else slimmed.hstack([self.added[at - height : at]]))
                     side.write(self._side(block, typed, trial.plan))
             side.finish()
 
@@ -195,11 +198,14 @@ class _Writing:
         return SlimmedFile(self.draft, RestoreFile.open(restore_draft))
 
 
-def written(given: SlimInput, wishes: Wishes, path: Path, stages: Sequence[str]) -> Outcome:
+def written(
+    given: SlimInput, wishes: Wishes, path: Path, stages: Sequence[str], added: pl.Series | None = None
+) -> Outcome:
+    """`added` is one more column for a Parquet table, which is no part of the input."""
     source = given.source
     with drafts(beside(path), path) as (restore_draft, draft), ThreadPoolExecutor(1) as worker:
         digests = worker.submit(lambda: source.sha256)
-        writing = _Writing(given, path, draft, mode_like(source))
+        writing = _Writing(given, path, draft, mode_like(source), added)
         trial = tried(given.sample(), wishes, writing.attempt)
         digests.result()
         given.engine.progress("Proving", 0)

@@ -38,6 +38,11 @@ class Removal(BaseModel):
         return self.kind in DEEP
 
     @property
+    def reads(self) -> tuple[str, ...]:
+        """The columns that it is rebuilt from."""
+        return tuple(dict.fromkeys(filter(None, [*self.inputs, self.key, self.exceptions])))
+
+    @property
     def reason(self) -> str:
         inputs = listed(self.inputs)
         return {

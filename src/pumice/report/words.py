@@ -80,7 +80,7 @@ def repeats(profile: "TableProfile") -> list[str]:
     return [f"{what}: {which}." for what, which in found.items() if which]
 
 
-def _size(count: int) -> str:
+def size(count: int) -> str:
     power = min((len(str(count)) - 1) // 3, 4)
     return f"{count / 1000**power:.3g} {['bytes', 'kB', 'MB', 'GB', 'TB'][power]}"
 
@@ -89,11 +89,11 @@ def savings(sizes: dict[str, int], is_estimate: bool) -> list[str]:
     """What slimming did to the size, beside gzip."""
     given, packed, ours = sizes["input"], max(sizes["gzip"], 1), sizes["table"] + sizes["restore"]
     change = (
-        f"saves {_size(given - ours)}, and a disk holds {given / ours:.1f} times the days"
+        f"saves {size(given - ours)}, and a disk holds {given / ours:.1f} times the days"
         if ours < given
         else "saves nothing"
     )
     return [
-        f"{_size(given)} became {_size(ours)}: that {change}.",
-        f"gzip would give {'about ' * is_estimate}{_size(packed)}, and {given / packed:.1f} times the days.",
+        f"{size(given)} became {size(ours)}: that {change}.",
+        f"gzip would give {'about ' * is_estimate}{size(packed)}, and {given / packed:.1f} times the days.",
     ]

@@ -4,7 +4,7 @@ import base64
 import codecs
 import hashlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.model.table import ROW, cells_of, column
 from pumice.redundancy.planning import Plan, rebuilt
-from pumice.redundancy.removals import Formula
+from pumice.redundancy.removals import Formula, Removal
 from pumice.redundancy.skeleton import write_text
 from pumice.store.restore_file import Entry, Manifest, RestoreFile, beside
 from pumice.store.run_folder import RESTORE
@@ -65,15 +65,15 @@ class SlimmedFile:
     restore: RestoreFile
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        """`path` is the table, or its restore file."""
+    def open(cls, path: Path, is_checked: bool = True) -> Self:
+        """`path` is the table, or its restore file. To check the table is to read all of it."""
         table = path.with_suffix("") if path.suffix == RESTORE else path
         if not beside(table).exists():
             raise InputError(
                 f"{beside(table)} does not exist. Give a run folder, or a slimmed file with its {RESTORE} beside it."
             )
         restore = RestoreFile.open(beside(table))
-        if stored_sha256(table) != restore.manifest.table_sha256:
+        if is_checked and stored_sha256(table) != restore.manifest.table_sha256:
             raise InputError(
                 f"{table} is damaged or edited, or {restore.path.name} is another file's. Use a backup of both."
             )
@@ -149,6 +149,42 @@ class SlimmedFile:
         yield pl.DataFrame(schema=types)
         for text, stored in self._text_blocks(gone):
             yield pl.DataFrame({name: self._typed(name, dtype, text, stored) for name, dtype in types.items()})
+
+    def scan(self, wanted: Collection[str] | None = None, added: str | None = None) -> pl.LazyFrame:
+        """The input's columns, or those of them that are `wanted`, and the table's own column `added`.
+
+        Only the removed columns that are used are rebuilt.
+        """
+        names = [name for name in self.plan.columns if wanted is None or name in wanted]
+        stored = pl.scan_parquet(self.table, glob=False, hive_partitioning=False)
+        if self.manifest.table_format != "parquet" or self.manifest.arrow_schema:
+            rows = pl.concat(block.select(map(column, names or self.plan.columns[:1])) for block in self.blocks())
+            return (rows.hstack(stored.select(column(added)).collect()) if added else rows).lazy()
+        needed, removals = set(names), []
+        for removal in self.plan.removals:
+            if removal.column in needed:
+                needed |= set(removal.reads)
+                removals.append(removal)
+        spelled = (each.write(column(name)).alias(name) for name, each in self.plan.spellings.items() if name in needed)
+        frame = stored.with_columns(spelled)
+        for removal in reversed(removals):
+            frame = frame.with_columns(self._expression(removal).alias(removal.column))
+        return frame.select(map(column, [*names, *filter(None, [added])] or self.plan.kept[:1]))
+
+    def _expression(self, removal: Removal) -> pl.Expr:
+        if removal.formula in ("constant", "copy", "respelling", "sum") and not removal.exceptions:
+            return removal.expression
+        values = self.manifest.lookups.get(removal.column)
+
+        def whole_column(inputs: pl.Series) -> pl.Series:
+            if removal.formula == "stored":
+                return pl.concat(block[removal.column] for block in self._parquet_blocks(self.restore.side_table()))
+            formula = Formula(removal, None if values is None else pl.Series(values, dtype=pl.String))
+            return formula.rebuilt(inputs.struct.unnest())
+
+        return pl.struct(pl.int_range(pl.len()).alias(ROW), *map(column, removal.reads)).map_batches(
+            whole_column, pl.String
+        )
 
     def _typed(self, name: str, dtype: pl.DataType, text: pl.DataFrame, stored: pl.DataFrame) -> pl.Series:
         if not self.manifest.arrow_schema or name not in self.types:

@@ -234,17 +234,20 @@ def apply(
 @app.command()
 def restore(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="PATH", readable=False, help="A run folder, or a slimmed file.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="PATH", readable=False, help="A run folder, slimmed file or archive.")
+    ],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
     ],
     step: Annotated[
         int | None, typer.Option(metavar="N", help="The table after step N of the recipe, or type N of slim.")
     ] = None,
+    files: Annotated[str | None, typer.Option(metavar="GLOB", help="Of an archive, only the files named so.")] = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Give back the input of clean or slim byte for byte, or the table after any step.
+    """Give back the input of clean or slim byte for byte, or the table after any step. Or an archive's files.
 
     \b
     Examples:
@@ -253,7 +256,7 @@ def restore(
       pumice restore firewall.parquet -o firewall.log
     """
     with job(context) as call:
-        call(pumice.restore, folder, output, step=step, force=force)
+        call(pumice.restore, folder, output, step=step, files=files, force=force)
 
 
 @app.command()

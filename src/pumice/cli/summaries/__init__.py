@@ -3,10 +3,10 @@
 import sys
 from typing import Any
 
-from pumice.cli.summaries import cleaning, matching, outliers, rules, slimming, transforming
+from pumice.cli.summaries import archiving, cleaning, matching, outliers, rules, sharing, slimming, transforming
 from pumice.cli.terminal import printable
 
-_FAMILIES = cleaning, matching, outliers, rules, slimming, transforming
+_FAMILIES = archiving, cleaning, matching, outliers, rules, sharing, slimming, transforming
 _SUMMARIES = {job: summary for family in _FAMILIES for job, summary in family.SUMMARIES.items()}
 
 

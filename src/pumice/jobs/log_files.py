@@ -1,0 +1,164 @@
+"""A folder's logs as `ingest` and `verify` see them: their bytes, their source, and where they can be cut."""
+
+import mmap
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import pairwise
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from pumice.formats.catalog import open_reader
+from pumice.formats.columnar import ColumnarReader
+from pumice.formats.reader import GAP, PLAIN, RAW
+from pumice.formats.several import files_in
+from pumice.model.compression import split_compression
+from pumice.model.errors import InputError
+from pumice.model.layout import Layout, ReadOptions
+from pumice.model.source import Source
+from pumice.model.table import column
+from pumice.store.archive import sha256
+from pumice.values.cells import as_text
+from pumice.values.event_times import Clock, Wishes
+
+QUIET = 60  # seconds without a change, after which a file is no longer being written
+_STAMP = r"[-_.]?(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}[:_][0-9]{2}[:_][0-9]{2}|[0-9]{6,})(?:[-_T:]?[0-9]+)*"
+_SMOOTHING, _MOST_DAYS = 31, 400  # records, so that a few out of order make no pieces of their own
+_STRETCH = 1 << 24
+
+
+def logs_in(folder: Path, archive: Path) -> Iterator[tuple[str, Path]]:
+    """Each file with its name below the folder, the oldest of a rotation first."""
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist. Check its name.")
+    for path in files_in(folder):
+        if not path.resolve().is_relative_to(archive.resolve()):
+            yield path.relative_to(folder).as_posix() if folder.is_dir() else path.name, path
+
+
+def is_being_written(path: Path, quiet: float) -> bool:
+    return quiet > 0 and abs(time.time() - path.stat().st_mtime) < quiet
+
+
+def source_of_log(name: str) -> str:
+    """A log's name without what rotation adds.
+
+    >>> names = "web/access.log.2.gz", "2024-05-01/conn.09:00:00-10:00:00.log", "secure-20240501"
+    >>> [source_of_log(name) for name in names]
+    ['web_access.log', 'conn.log', 'secure']
+    """
+    *folders, last = re.sub(_STAMP, "", re.sub(r"\.[0-9]{1,3}$", "", split_compression(name)[0])).split("/")
+    parts = [each for each in folders if each and not each.isdigit()]
+    return re.sub(r"[^\w.-]+", "_", "_".join([*parts, last])).strip("._-")[-80:] or "log"
+
+
+def unpacked(path: Path) -> tuple[Source, memoryview]:
+    """The file without its compression, and its bytes."""
+    stored = Source.of_file(path, may_be_empty=True)
+    with stored.open() as file:
+        if not file.read(1):
+            return stored, memoryview(b"")
+    source = replace(stored.seekable(), name=split_compression(stored.name)[0] if stored.compression else stored.name)
+    with source.open_stored() as file:
+        return source, memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Whole records of one day."""
+
+    start: int
+    end: int
+    header: bytes
+    times: pl.Series
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One reading of a log, for the times of its records and where each ends."""
+
+    layout: Layout
+    times: pl.Series
+    said: list[str]
+    first_record: str
+    ends: np.ndarray | None  # None if it cannot be cut at lines
+    header: int  # bytes above the first record
+
+    @classmethod
+    def of(cls, source: Source, data: memoryview, options: ReadOptions, wishes: Wishes, modified: float) -> Self:
+        reader = open_reader(source, options.over(ReadOptions(footer_rows=0)))
+        if isinstance(reader, ColumnarReader):
+            raise InputError("It is Parquet or Arrow already, and would not come back as its bytes.")
+        reader.keeps_text, clock, texts, lines, first, above = True, Clock(()), [], [], "", 0
+        for rows in filter(len, reader.blocks()):
+            if not first:
+                cells = rows.head(1000).drop(GAP, RAW, PLAIN, strict=False)
+                cells = cells.select(as_text(column(name), dtype).alias(name) for name, dtype in cells.schema.items())
+                clock, first = (
+                    Clock.choose(cells, wishes),
+                    sha256(repr([each for each in cells.row(0) if each]).encode()),
+                )
+                above = (rows[GAP][0] or "").count("\n") if GAP in rows.columns else 0
+                reader.unwanted = lambda name: name not in clock.columns  # noqa: B023
+            texts.append(clock.text(rows))
+            breaks = [
+                pl.col(name).str.count_matches("\n", literal=True).fill_null(0)
+                for name in (GAP, RAW)
+                if name in rows.columns
+            ]
+            lines.append(
+                rows.with_columns(**{RAW: pl.sum_horizontal(*breaks, pl.lit(int(RAW not in rows.columns)))})[RAW].cast(
+                    pl.Int64
+                )
+            )
+        layout = reader.layout()
+        if not texts:
+            return cls(layout, pl.Series(), [], "", None, 0)
+        moment = datetime.fromtimestamp(int(modified), UTC)
+        times, said = clock.times(pl.concat(texts), wishes, moment, is_utc=layout.format == "w3c")
+        line_ends, counts = _line_ends(data), pl.concat(lines).cum_sum().to_numpy()
+        is_text = (
+            reader.text is not None
+            and "\n".encode(reader.text.codec).endswith(b"\n")
+            and b"\0" not in bytes(data[:200])
+        )
+        if not is_text or layout.format == "json" or counts[-1] + reader.tail.count("\n") != len(line_ends) - 1:
+            return cls(layout, times, said, first, None, 0)
+        ends = line_ends[counts]
+        ends[-1] = len(data)
+        return cls(layout, times, said, first, ends, int(line_ends[above]))
+
+    def cuts(self, data: memoryview, start: int, rows: int) -> list[Cut]:
+        """What follows the first `start` bytes, which hold so many `rows`."""
+        if self.ends is None:
+            return [Cut(0, len(data), b"", self.times)]
+        days = self.times[rows:].dt.date().to_physical().rolling_median(_SMOOTHING, min_samples=1, center=True).floor()
+        days = days if (days.diff() != 0).sum() < _MOST_DAYS else days.cum_max()
+        firsts = [rows, *((days.diff() != 0).arg_true() + rows), len(self.times)]
+        offsets = [start, *(int(self.ends[at - 1]) for at in firsts[1:])]
+        spans = zip(pairwise(offsets), pairwise(firsts), strict=True)
+        return [Cut(a, b, self._header_at(data, a), self.times[first:end]) for (a, b), (first, end) in spans]
+
+    def _header_at(self, data: memoryview, start: int) -> bytes:
+        """What a reader must have seen to read on from there."""
+        if not start or self.layout.format not in ("delimited", "zeek", "w3c"):
+            return b""
+        if self.layout.format == "delimited":
+            return bytes(data[: self.header])
+        # These may declare their fields anew.
+        blocks = re.finditer(rb"(?m)(?:^(?:\xef\xbb\xbf)?#.*\n)+", data[:start])
+        return next((each for each in reversed([block[0] for block in blocks]) if b"#fields" in each.lower()), b"")
+
+
+def _line_ends(data: memoryview) -> np.ndarray:
+    """0, and the offset after each line feed."""
+    found = (
+        np.flatnonzero(np.frombuffer(data[at : at + _STRETCH], np.uint8) == ord("\n")) + at + 1
+        for at in range(0, len(data), _STRETCH)
+    )
+    return np.concatenate([[0], *found])

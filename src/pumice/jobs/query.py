@@ -1,0 +1,182 @@
+"""`query`: one SELECT over any input, slimmed file or archive. `scan` gives the same table as a lazy frame."""
+
+import json
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Any, Unpack
+
+import polars as pl
+
+from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.sql import bounds_in, columns_in, explained, selected
+from pumice.formats.catalog import check_written, write_afresh
+from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
+from pumice.jobs.outputs import Destination
+from pumice.model.errors import InputError
+from pumice.model.layout import ReadOptions
+from pumice.model.source import Source
+from pumice.model.table import ROW, column, unused
+from pumice.store.archive import Archive, Part, is_archive
+from pumice.store.restore_file import beside
+from pumice.store.run_folder import RESTORE
+from pumice.store.slimmed import SlimmedFile
+from pumice.values.cells import as_text
+
+TIME, DAY, SOURCE = "event_time", "event_date", "event_source"
+_OWN = pl.Schema({TIME: pl.Datetime("us", "UTC"), DAY: pl.Date(), SOURCE: pl.String()})
+
+
+def scan(
+    data: Input,
+    *,
+    since: date | str | None = None,
+    until: date | str | None = None,
+    engine: LocalEngine | None = None,
+    **reading: Unpack[Reading],
+) -> pl.LazyFrame:
+    """Every column of the raw table. Of an archive, `since` and `until` choose the UTC days, both included."""
+    try:
+        days = [date.fromisoformat(str(each)) if each else None for each in (since, until)]
+    except ValueError:
+        raise InputError("since= and until= take days, such as 2024-05-01.") from None
+    if any(days) and not _archive_at(data):
+        raise InputError("since= and until= are for an archive.")
+    frame = _frame(
+        data, engine or LocalEngine(), ReadOptions.given(**reading), None, days[0] or date.min, days[1] or date.max
+    )
+    return frame.filter(pl.col(DAY).is_between(days[0] or date.min, days[1] or date.max)) if any(days) else frame
+
+
+def query(
+    data: Input,
+    sql: str,
+    output: Location | None = None,
+    *,
+    engine: LocalEngine | None = None,
+    **reading: Unpack[Reading],
+) -> "Answered":
+    """Run one SELECT over the table `t`.
+
+    >>> query(pl.DataFrame({"port": ["9", "80", "443"]}), "select max(port) from t").data.item()
+    443
+    """
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    lows, highs = bounds_in(sql, (TIME, DAY))
+    days = max(_days(lows, -1), default=date.min), min(_days(highs, 1), default=date.max)
+    archive = _archive_at(data)
+    source = Source("", b"") if archive else source_of(data, options)
+    if destination := Destination.of(output, [], None, False, False):
+        check_written(destination.name)
+        destination.check(source)
+        if archive and destination.path and destination.path.resolve().is_relative_to(archive.resolve()):
+            raise InputError(f"The output {destination} is inside the archive. Give -o another place.")
+    answer = selected(sql, {"t": _frame(data if archive else source, engine, options, columns_in(sql), *days)})
+    with explained():
+        if not destination:
+            rows = answer.collect(engine="streaming")
+            return Answered(rows, rows.height, None, [])
+        heights: list[int] = []
+        with destination.file(source) as file:
+            blocks = (heights.append(block.height) or block for block in answer.collect_batches())  # type: ignore[func-returns-value]
+            write_afresh(
+                chain([answer.clear().collect()], blocks), dict(answer.collect_schema()), destination.name, file
+            )
+    return Answered(None, sum(heights), destination, [])
+
+
+def _days(texts: list[str], outward: int) -> list[date]:
+    """A time with a zone of its own may be on the next day in UTC."""
+    found = (re.fullmatch(r"([0-9]{4}-[0-9]{2}-[0-9]{2})([ T][0-9:.]*)?(.*)", each) for each in texts)
+    days = ((pl.Series([each[1]]).str.to_date("%F", strict=False).item(), bool(each[3])) for each in found if each)
+    return [day + timedelta(outward * has_zone) for day, has_zone in days if day and 1 < day.year < 9999]
+
+
+def _place(data: object) -> Path | None:
+    return local_path(data) if isinstance(data, str | os.PathLike) and "://" not in str(data) and data != "-" else None
+
+
+def _archive_at(data: object) -> Path | None:
+    return place if (place := _place(data)) and is_archive(place) else None
+
+
+def _frame(
+    data: Input | Source,
+    engine: LocalEngine,
+    options: ReadOptions,
+    wanted: Collection[str] | None,
+    first: date,
+    last: date,
+) -> pl.LazyFrame:
+    if place := _archive_at(data):
+        return _archived(Archive.open(place), engine, wanted, first, last)
+    source = data if isinstance(data, Source) else source_of(data, options)
+    tables = list(dict.fromkeys(path.with_suffix("") if path.suffix == RESTORE else path for path in source.paths))
+    if slimmed := [path for path in tables if beside(path).exists()]:
+        if len(slimmed) < len(tables):
+            raise InputError(f"{slimmed[0]} is slimmed, and other files there are not. Query each kind by itself.")
+        return pl.concat(of_one_type([SlimmedFile.open(path).scan(wanted) for path in slimmed]), how="diagonal_relaxed")
+    frame = load(engine, source, options).frame.drop(ROW)
+    # The engine owns whatever went to disk, so it must live as long as the frame.
+    return frame.map_batches(lambda rows: (rows, engine)[0], streamable=True)
+
+
+def _archived(
+    archive: Archive, engine: LocalEngine, wanted: Collection[str] | None, first: date, last: date
+) -> pl.LazyFrame:
+    """A log's own column with the name of one of ours gets an underscore."""
+    every = dict.fromkeys(chain.from_iterable(archive.catalog.columns))
+    shown = {name: unused(name + "_", every) if name in _OWN else name for name in every}
+    shown = {name: alias for name, alias in shown.items() if wanted is None or alias in wanted}
+    frames = [pl.LazyFrame(schema={**_OWN, **dict.fromkeys(shown.values(), pl.String())})]
+    for name, part in sorted(archive.catalog.parts.items(), key=lambda each: each[1].day):
+        if part.first.date() <= last and first <= part.last.date():
+            frame = _part(SlimmedFile.open(archive.path / name, is_checked=False), part, engine, shown)
+            types, time = frame.collect_schema(), column(part.time_column)
+            cells = (
+                as_text(column(own), types[own])
+                if own in types and types[own] != pl.String
+                else column(own)
+                if own in types
+                else pl.lit(None, pl.String)
+                for own in shown
+            )
+            own = time.alias(TIME), time.dt.date().alias(DAY), pl.lit(part.source).alias(SOURCE)
+            frames.append(
+                frame.select(*own, *(each.alias(alias) for each, alias in zip(cells, shown.values(), strict=True)))
+            )
+    return pl.concat(frames)
+
+
+def _part(slimmed: SlimmedFile, part: Part, engine: LocalEngine, wanted: Collection[str]) -> pl.LazyFrame:
+    if not part.recipe:
+        return slimmed.scan(wanted, part.time_column)
+    from pumice.steps import Recipe
+    from pumice.steps.running import run_steps
+
+    rows = slimmed.scan(None, part.time_column).collect()
+    table = load(engine, source_of(rows.drop(part.time_column), ReadOptions()), ReadOptions())
+    table, _ = run_steps(engine, table, Recipe.from_yaml(part.recipe).steps)
+    times = pl.lit(rows[part.time_column]).gather((pl.col(ROW) - 1).clip(0, rows.height - 1))
+    return engine.gather(table.frame).with_columns(times.alias(part.time_column)).drop(ROW).lazy()
+
+
+@dataclass(frozen=True, repr=False)
+class Answered:
+    """The result of `query`."""
+
+    data: pl.DataFrame | None  # unless it was written
+    rows: int
+    destination: Destination | None
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = None if self.data is None else json.loads(self.data.write_json())
+        return {"rows": self.rows, "data": rows, "output": self.destination and str(self.destination)}
+
+    def __repr__(self) -> str:
+        return f"<Answered: {self.rows:,} rows>" if self.data is None else repr(self.data)

@@ -1,0 +1,217 @@
+"""The log archive: slimmed parts in folders by source and date, and a catalog that says which bytes each holds.
+
+A file is cut into pieces, by day and as it grows. A part holds one piece, or many small ones. Parts are written first,
+and count only once the catalog, which is replaced whole, names them.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError
+
+from pumice.model.compression import split_compression
+from pumice.model.errors import InputError, writing
+from pumice.model.layout import ReadOptions
+from pumice.store.atomic import PRIVATE, whole_file
+from pumice.store.restore_file import beside
+from pumice.store.run_folder import FileName
+from pumice.store.slimmed import SlimmedFile
+
+VERSION = 1
+CATALOG, _LOCK = "archive.json", ".lock"
+EDGE = 256  # bytes at the end of what was loaded, which tell at a glance if a file may be that one
+
+
+def sha256(data: Any) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+class Piece(BaseModel):
+    start: int
+    end: int
+    header: int  # bytes that were put before it, so that it can be read alone
+    sha256: str
+    rows: int
+    part: FileName | None  # None once it has expired
+    entry: int = 0  # its place in the part
+
+
+class File(BaseModel):
+    name: FileName  # where it was first seen, below the folder
+    source: str
+    first_record: str  # its SHA-256
+    edge: str
+    is_ended: bool  # with a line break. If not, its last record may still grow.
+    times: list[str]  # where they come from, and what was assumed
+    pieces: list[Piece]
+    tail: str = ""  # bytes after the last piece that hold no record, in Latin-1
+
+    @property
+    def size(self) -> int:
+        return self.pieces[-1].end
+
+    @property
+    def is_expired(self) -> bool:
+        return any(each.part is None for each in self.pieces)
+
+    @property
+    def restored_as(self) -> str:
+        """Rotation gives many files one name."""
+        path = PurePosixPath(split_compression(self.name)[0])
+        return str(path.with_name(f"{self.pieces[0].sha256[:8]}-{path.name}"))
+
+    def begins(self, data: memoryview) -> bool:
+        """Whether `data` starts with all that was loaded of this file."""
+        if len(data) < self.size or sha256(data[max(self.size - EDGE, 0) : self.size]) != self.edge:
+            return False
+        return all(sha256(data[each.start : each.end]) == each.sha256 for each in self.pieces)
+
+
+class Part(BaseModel):
+    source: str
+    day: date
+    first: datetime
+    last: datetime
+    rows: int
+    size: int  # with its restore file
+    time_column: str
+    columns: int  # its place in the catalog's lists of them
+    read: ReadOptions
+    recipe: str | None = None  # whose steps are applied as it is read
+
+
+class _Versioned(BaseModel):
+    archive: int
+
+
+class Catalog(_Versioned):
+    files: list[File] = []
+    parts: dict[FileName, Part] = {}
+    columns: list[list[str]] = []
+    seen: dict[str, tuple[int, int]] = {}  # the size and time of each file that is wholly loaded, to pass it unread
+
+
+def is_archive(path: Path) -> bool:
+    return (path / CATALOG).is_file()
+
+
+class _Sink:
+    """Takes a piece's bytes without its header."""
+
+    def __init__(self, header: int, take: Callable[[bytes], object]) -> None:
+        self._left, self._take = header, take
+
+    def write(self, data: bytes) -> None:
+        self._take(data[self._left :])
+        self._left = max(self._left - len(data), 0)
+
+
+@dataclass(frozen=True)
+class Archive:
+    path: Path
+    catalog: Catalog
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if not is_archive(path):
+            raise InputError(f"{path} is not an archive: it has no {CATALOG}. Give the folder that ingest wrote.")
+        text = (path / CATALOG).read_bytes()
+        try:
+            if (version := _Versioned.model_validate_json(text).archive) != VERSION:
+                raise InputError(f"{path} has format {version}, and this version reads {VERSION}. Upgrade Pumice.")
+            return cls(path, Catalog.model_validate_json(text))
+        except ValidationError as error:
+            raise InputError(
+                f"{path / CATALOG} is damaged. Use a backup; pumice restore still opens each part."
+            ) from error
+
+    @classmethod
+    @contextmanager
+    def locked(cls, path: Path) -> Iterator[Self]:
+        """Made if need be. Another run waits here, and a killed one's leavings are cleared."""
+        from filelock import FileLock
+
+        with writing(path):
+            names = {each.name for each in path.iterdir()} if path.is_dir() else set()
+            if path.is_file() or (names and names.isdisjoint([CATALOG, _LOCK])):
+                raise InputError(f"{path} is not an archive. Give -o a new or empty folder.")
+            path.mkdir(0o700, parents=True, exist_ok=True)
+            with FileLock(path / _LOCK, mode=PRIVATE):
+                if not is_archive(path):
+                    if any(path.glob("source=*")):
+                        raise InputError(f"{path} has parts and no {CATALOG}. Put that back from a backup.")
+                    cls(path, Catalog(archive=VERSION)).commit()
+                (archive := cls.open(path)).sweep()
+                yield archive
+
+    def commit(self, *new: str) -> None:
+        """The names of the `new` parts reach the disk before the catalog that relies on them."""
+        for folder in (
+            {each for name in new for each in list((self.path / name).parents)[:3]} if os.name == "posix" else ()
+        ):
+            handle = os.open(folder, os.O_RDONLY)
+            os.fsync(handle)
+            os.close(handle)
+        with whole_file(self.path / CATALOG) as file:
+            file.write(self.catalog.model_dump_json(exclude_defaults=True).encode())
+
+    def sweep(self) -> None:
+        """Delete the parts that the catalog does not name."""
+        named = {each for name in self.catalog.parts for each in (self.path / name, beside(self.path / name))}
+        found = [*self.path.glob("source=*/date=*/*part-*.parquet*"), *self.path.glob(f".{CATALOG}.*.partial")]
+        for path in set(found) - named:
+            path.unlink()
+        for folder in (*self.path.glob("source=*/date=*"), *self.path.glob("source=*")):
+            with suppress(OSError):
+                folder.rmdir()
+
+    def pieces_in(self) -> dict[str, dict[int, Piece]]:
+        """For each part, its pieces by their places."""
+        found: dict[str, dict[int, Piece]] = {name: {} for name in self.catalog.parts}
+        for piece in (each for file in self.catalog.files for each in file.pieces if each.part):
+            found.setdefault(str(piece.part), {})[piece.entry] = piece
+        return found
+
+    def unpack(self, name: str, pieces: dict[int, Piece], take: Callable[[Piece, int, bytes], object]) -> None:
+        """Give some pieces of a part to `take`, a stretch and its offset at a time, and prove them."""
+        done = 0
+        for at, (_, write) in enumerate(SlimmedFile.open(self.path / name).files()):
+            piece, digest, offsets = pieces.get(at), hashlib.sha256(), [0]
+
+            def taken(
+                data: bytes, piece: Piece | None = piece, digest: Any = digest, offsets: list[int] = offsets
+            ) -> None:
+                if piece:
+                    digest.update(data)
+                    take(piece, piece.start + offsets[0], data)
+                    offsets[0] += len(data)
+
+            is_sound = write(_Sink(piece.header if piece else 0, taken))  # type: ignore[arg-type]
+            done += bool(piece and is_sound and digest.hexdigest() == piece.sha256)
+        if done < len(pieces):
+            raise InputError(f"{self.path / name} does not give back what was loaded. Use a backup of it.")
+
+    def restore(self, files: Sequence[File], folder: Path) -> None:
+        places = {id(piece): folder / file.restored_as for file in files for piece in file.pieces}
+        for path in places.values():
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.touch(PRIVATE)
+        for file in (each for each in files if each.tail):
+            with (folder / file.restored_as).open("r+b") as restored:
+                restored.seek(file.size)
+                restored.write(file.tail.encode("latin-1"))
+
+        def put(piece: Piece, offset: int, data: bytes) -> None:
+            with places[id(piece)].open("r+b") as file:
+                file.seek(offset)
+                file.write(data)
+
+        for name, pieces in self.pieces_in().items():
+            if wanted := {at: piece for at, piece in pieces.items() if id(piece) in places}:
+                self.unpack(name, wanted, put)

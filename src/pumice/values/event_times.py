@@ -1,0 +1,138 @@
+"""When a log's records happened, in UTC: which columns say so, and what has to be assumed to read them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import polars as pl
+
+from pumice.model.errors import InputError
+from pumice.model.table import column, require_columns
+from pumice.values.calendar import read_dates
+from pumice.values.types import name_words
+
+_EPOCH = r"^[1-3][0-9]{9}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$"
+_OFFSET = r"^[-+][0-9]{2}:?[0-9]{2}$"
+_DAY_FIRST = r"^(?:1[3-9]|2[0-9]|3[01])[/.-][0-9]{1,2}[/.-][0-9]{4}|^[0-9]{2}\.[0-9]{2}\."
+_UNCLEAR = r"^(?:0?[1-9]|1[0-2])[/-](?:0?[1-9]|1[0-2])[/-][0-9]{4}"
+_CLOCK = r"[0-9]:[0-9]{2}"
+_TIME_WORDS = {"time", "timestamp", "ts", "datetime", "date", "epoch", "eventtime", "rt"}
+# Of when something else happened, or of when the record arrived.
+_OTHER_WORDS = {"creation", "previous", "start", "end", "last", "first", "received", "ingested", "before", "after"}
+_TIME = pl.Datetime("us", "UTC")
+
+
+@dataclass(frozen=True)
+class Wishes:
+    columns: tuple[str, ...] = ()
+    zone: str | None = None
+    year: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.year is not None and not 1970 <= self.year <= 2200:
+            raise InputError(f"--year is {self.year}. Give the year of each file's first record, such as 2024.")
+        try:
+            self.zone and not pl.Series([self.zone]).str.contains(_OFFSET).item() and ZoneInfo(self.zone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise InputError(
+                f"There is no time zone {self.zone!r}. Give one like Europe/Lisbon, UTC or +02:00."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Clock:
+    columns: tuple[str, ...]  # joined by spaces, they give the time
+    others: tuple[str, ...] = ()  # that hold times too
+
+    @classmethod
+    def choose(cls, rows: pl.DataFrame, wishes: Wishes) -> Self:
+        """The one that most records have; then one that is about the event, and that knows its zone."""
+        if wishes.columns:
+            require_columns(wishes.columns, rows.columns, "--time")
+            return cls(wishes.columns)
+        ranked: list[tuple[tuple[float, ...], tuple[str, ...]]] = []
+        small = {name.lower(): name for name in rows.columns}
+        zone = [
+            small[each]
+            for each in ("tz", "timezone")
+            if each in small and rows[small[each]].str.contains(_OFFSET).all()
+        ]
+        split = [(small["date"], small["time"], *zone[:1])] if {"date", "time"} <= small.keys() else []
+        for names in [*((name,) for name in rows.columns), *split]:
+            text, words = cls(names).text(rows), name_words(" ".join(names))
+            is_named = bool(words & _TIME_WORDS)
+            looks = text.str.contains(rf"^.{{5,30}}{_CLOCK}.{{0,25}}$") | (text.str.contains(_EPOCH) & is_named)
+            if looks.sum() and (read := _read(text.filter(looks)))["moment"].count():
+                has_zone = read["offset"].count() > 0 or "utc" in words
+                share = round(read["moment"].count() / rows.height, 1)
+                ranked.append(((share, not words & _OTHER_WORDS, has_zone, is_named, -len(ranked)), names))
+        best, *others = [names for _, names in sorted(ranked, reverse=True)] or [()]
+        return cls(best, tuple(" and ".join(each) for each in others))
+
+    def text(self, rows: pl.DataFrame) -> pl.Series:
+        if not self.columns or not set(self.columns) <= set(rows.columns):
+            return pl.Series(dtype=pl.String).clear(rows.height)
+        return rows.select(
+            value=pl.concat_str((column(name).cast(pl.String) for name in self.columns), separator=" ")
+        ).to_series()
+
+    def times(self, text: pl.Series, wishes: Wishes, modified: datetime, is_utc: bool) -> tuple[pl.Series, list[str]]:
+        """Each record's time, and sentences on how that came about. `is_utc` if the format says so."""
+        said = [f"times are from {' and '.join(self.columns)}"] if self.columns else []
+        said += [f"not from {', '.join(self.others[:4])}"] * bool(self.others)
+        values = text.drop_nulls().unique(maintain_order=True)
+        read = _read(values)
+        if (lacks_year := ~read["pattern"].str.contains("%[YyFs]").fill_null(True)).any():
+            dated = _with_years(values.filter(lacks_year), wishes.year, modified)
+            read = read.with_columns(read["moment"].scatter(lacks_year.arg_true(), dated))
+            how = "as given" if wishes.year else "assumed from the file's date"
+            said.append(f"the year is {dated.dt.year()[0]}, {how}")
+        if len(values) and values.str.contains(_UNCLEAR).all():
+            said.append("the month is assumed to come before the day")
+        is_utc = is_utc or "utc" in name_words(" ".join(self.columns))
+        zone = "UTC" if is_utc else wishes.zone or "UTC"
+        if read["offset"].count() < read["moment"].count() and not is_utc:
+            said.append(f"the zone is {zone}, {'as given' if wishes.zone else 'assumed'}")
+        moment = pl.col("moment")
+        stated = (moment - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
+        utc = read.select(pl.coalesce(stated, _in_zone(moment, zone)).cast(_TIME)).to_series()
+        times = text.replace_strict(values, utc, default=None, return_dtype=_TIME)
+        if times.null_count() == len(times):
+            return times.fill_null(modified), ["no time is found, so records have the file's date"]
+        said += [f"{times.null_count():,} without a time have their neighbour's"] * times.has_nulls()
+        return times.forward_fill().backward_fill(), said
+
+
+def _read(text: pl.Series) -> pl.DataFrame:
+    """The `moment`, `offset` and `pattern` of each text. An epoch has ten digits of seconds, and then the fraction."""
+    is_epoch = text.str.contains(_EPOCH)
+    micros = text.filter(is_epoch).str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16).cast(pl.Int64)
+    read = read_dates(text.set(is_epoch, None), "mdy").select(
+        pl.col("moment").cast(pl.Datetime("us")), "offset", "pattern"
+    )
+    if text.str.contains(_DAY_FIRST).any():
+        read = read_dates(text.set(is_epoch, None), "dmy").select(read.columns).cast(read.schema)
+    at = is_epoch.arg_true()
+    return read.with_columns(
+        read["moment"].scatter(at, micros.cast(pl.Datetime("us"))),
+        read["offset"].scatter(at, 0),
+        read["pattern"].scatter(at, "%s"),
+    )
+
+
+def _with_years(text: pl.Series, year: int | None, modified: datetime) -> pl.Series:
+    """A record is no later than its file. Or the first is in the given year, and the others run on from it."""
+    latest = year + 1 if year else modified.year
+    earlier, later = (read_dates(f"{each} " + text, "mdy")["moment"] for each in (latest - 1, latest))
+    if year:
+        return earlier.zip_with((earlier >= earlier.drop_nulls().head(1) - timedelta(days=90)).fill_null(False), later)
+    return later.zip_with(
+        (later <= modified.astimezone(UTC).replace(tzinfo=None) + timedelta(days=2)).fill_null(False), earlier
+    )
+
+
+def _in_zone(moment: pl.Expr, zone: str) -> pl.Expr:
+    if zone[0] not in "+-":
+        return moment.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null").dt.convert_time_zone("UTC")
+    return (moment - timedelta(hours=int(zone[:3]), minutes=int(zone[0] + zone[-2:]))).dt.replace_time_zone("UTC")
