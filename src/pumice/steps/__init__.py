@@ -12,6 +12,7 @@ from pumice.steps.folding import Fold, Unfold
 from pumice.steps.learned import Fill
 from pumice.steps.mapping import Map
 from pumice.steps.matching import Cluster, Match, MergeRows
+from pumice.steps.pseudonymize import Pseudonymize
 from pumice.steps.references import Append, Join, Lookup
 from pumice.steps.replace import Replace, ReplaceWhere
 from pumice.steps.rows import Divide, FillDown, Remove, Select, Sort
@@ -26,6 +27,7 @@ __all__ = [
     "Add", "Append", "Call", "Case", "Cluster", "ClusterValues", "Copy", "Dates", "Dedupe",
     "Divide", "Drop", "EditCells",
     "Emails", "Fill", "FillDown", "FixEncoding", "Fold", "Format", "Ips", "Join", "Keep", "Lookup", "Map", "Match",
-    "Merge", "MergeRows", "Numbers", "Phones", "Recipe", "Remove", "Rename", "Reorder", "Replace", "ReplaceWhere",
+    "Merge", "MergeRows", "Numbers", "Phones", "Pseudonymize",
+    "Recipe", "Remove", "Rename", "Reorder", "Replace", "ReplaceWhere",
     "Select", "Slim", "Sort", "Split", "Step", "TidyHeaders", "Trim", "Unfold", "Unicode", "Units", "Urls", "View",
 ]  # fmt: skip

@@ -1,0 +1,1 @@
+"""Keyed stand-ins for personal values, and the search that puts them in place."""
