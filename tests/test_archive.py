@@ -231,3 +231,9 @@ def test_what_is_refused(logs, command, tmp_path):
     command("query", logs.archive, "select n from t", "-o", tmp_path / "o.csv")
     assert pl.read_csv(tmp_path / "o.csv")["n"].to_list() == [*range(5)]
     assert "Safe to delete" in command("verify", logs.archive, "--sources", logs.folder).stdout
+
+
+def test_a_recipe_does_not_replace_its_key(logs, tmp_path):
+    key = tmp_path / "team.key"
+    with pytest.raises(InputError, match="never written to"):
+        pumice.transform(logs("fw.log", log(range(5))), f"pseudonymize srcip key_file={key}", recipe=key)

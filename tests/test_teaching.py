@@ -105,6 +105,7 @@ def test_rejecting_one_repair_leaves_the_others():
 
 RESAVED = [
     ("09:30", "9:30"),
+    ("2024-01-01", "45292"),
     ("5 Jan 2024", "5-Jan-24"),
     ("12E3", "1.20E+04"),
     (".5", "0.5"),

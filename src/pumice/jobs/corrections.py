@@ -58,6 +58,8 @@ def _as_read(engine: LocalEngine, table: Table, cells: pl.DataFrame) -> pl.DataF
 def read_labels(engine: LocalEngine, table: Table, given: Input, notes: list[str]) -> pl.DataFrame:
     """Every cell of the labelled rows."""
     place, rows, is_typed = read_back(given)
+    known = {name.casefold().strip(): name for name in (row_column(table), *table.columns) if name not in rows.columns}
+    rows = rows.rename(lambda name: name if name in table.types else known.pop(name.casefold().strip(), name))
     require_columns([number := row_column(table)], rows.columns, f"For {place}, --labels")
     if not (names := [name for name in table.columns if name in rows.columns]):
         raise InputError(f"{place} has none of the table's columns. Give a file that pumice label wrote.")

@@ -75,7 +75,7 @@ def _parts_of(recipe: Recipe) -> tuple[Slim, list[Step]]:
     steps: list[Step] = [step for step in recipe.steps if not isinstance(step, Slim)]
     if slimming.discard:
         raise InputError("The recipe discards columns, and an archive gives every file back whole. Remove discard.")
-    if recipe.inputs or any(step.others for step in steps):
+    if recipe.inputs or any(step.others or step.secrets for step in steps):
         raise InputError("The recipe reads other files, which an archive cannot rely on. Use them in a query instead.")
     return slimming, steps
 

@@ -82,7 +82,7 @@ def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
     table = load(
         engine := LocalEngine(),
         source,
-        ReadOptions(skip_lines=0, header_rows=1, footer_rows=0) if source.paths else ReadOptions(),
+        ReadOptions(header_rows=1, footer_rows=0) if source.paths else ReadOptions(),
     )
     rows = engine.gather(text_view(table.frame, table.types)).drop(ROW)
     if is_plain := table.layout.format == "delimited":

@@ -47,6 +47,7 @@ class NamedInputs:
                 raise InputError(f"The recipe has no file for its input {name}. Add --input {name}=FILE.")
             sources[name] = source_of(given.get(name, now[name].file), ReadOptions())
         paths = [path for source in (*sources.values(), *others) for path in source.paths]
+        paths += [path for step in steps for path in step.secrets]
         return cls(now, sources, paths + [Path(each.file).expanduser() for each in declared.values() if each.file])
 
     def tables(self, engine: LocalEngine, options: ReadOptions) -> dict[str, Table]:

@@ -164,6 +164,8 @@ def check_files(outputs: Iterable[Destination | None], *inputs: Path | None) -> 
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("Two outputs have the same name. Give each a file of its own.")
     for path in paths:
+        if any(given and given.resolve() == path.resolve() for given in inputs):  # a key file may be yet to be made
+            raise InputError(f"The output {path} is the input, which is never written to. Give -o another name.")
         check_output_file(path, *inputs)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -61,6 +62,11 @@ class Step(BaseModel):
     def target(self) -> str:
         """The name of the table that `apply` gives."""
         return self.result or self.table or MAIN
+
+    @property
+    def secrets(self) -> tuple[Path, ...]:
+        """The files that it reads and that are no tables."""
+        return ()
 
     @property
     def others(self) -> tuple[str, ...]:

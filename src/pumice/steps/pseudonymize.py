@@ -40,6 +40,10 @@ class Pseudonymize(Step):
         return self.reads
 
     @property
+    def secrets(self) -> tuple[Path, ...]:
+        return (Path(self.key_file).expanduser(),)
+
+    @property
     def moves_rows(self) -> bool:
         """It moves none, but rules out a patched copy, which would keep titles, comments and unparsed lines."""
         return True

@@ -6,6 +6,7 @@ from pumice.values.calendar import read_dates
 from pumice.values.numbers import read_numbers
 
 _DAY_AND_MONTH = r"^(?:[0-9]{1,2}-[A-Z][a-z]{2}|[A-Z][a-z]{2}-[0-9]{2})$"
+_DAY_NUMBER = 25_569  # of 1970-01-01
 _OLD, _NEW = pl.col("old"), pl.col("new")
 
 
@@ -52,6 +53,10 @@ def _is_same_moment(changed: pl.DataFrame) -> pl.Expr:
         for side in ("old", "new")
     )
     is_same_date = pl.any_horizontal(pl.lit(a == b) for a, b in zip(old, new, strict=True))
+    is_same_date |= pl.any_horizontal(
+        pl.lit(each.dt.date().to_physical() + _DAY_NUMBER) == _NEW.cast(pl.Float64, strict=False).floor()
+        for each in old
+    )
     clocks = [each.str.extract(r"^0?([0-9]{1,2}:[0-9]{2})(?::[0-9.]+)?$") for each in (_OLD, _NEW)]
     return (is_same_date & ~_NEW.str.contains("^[0-9]{4}-")) | (
         (clocks[0] == clocks[1]) & ~_NEW.str.contains("^0[0-9]")
