@@ -155,6 +155,7 @@ TIMES = [
         ["2024-05-02 11:30:00"],
         "from b",
     ),
+    ("time,a\n03/05/2024 10:00,x\n", {}, ["2024-05-03 10:00:00"], "the day comes first"),
     ("a,b\n1,x\n", {}, ["2024-05-31 00:00:00"], "file's date"),
 ]
 
@@ -201,7 +202,9 @@ def test_a_recipe_changes_answers_and_no_bytes(logs, tmp_path):
     pumice.transform(raw, ["select dstport = 22", "rename srcip=client"], recipe=tmp_path / "r.yaml")
     logs.ingest(recipe=tmp_path / "r.yaml")
     rows = pumice.query(logs.archive, "select client, n, event_time from t").data
-    assert rows["event_time"].to_list() == [START + timedelta(minutes=10 * int(n)) for n in rows["n"]]
+    assert rows["event_time"].to_list() == [
+        START.replace(tzinfo=None) + timedelta(minutes=10 * int(n)) for n in rows["n"]
+    ]
     assert 0 < rows["client"].count() < 20 and restored(logs.archive) == [data]
 
 
@@ -237,3 +240,48 @@ def test_a_recipe_does_not_replace_its_key(logs, tmp_path):
     key = tmp_path / "team.key"
     with pytest.raises(InputError, match="never written to"):
         pumice.transform(logs("fw.log", log(range(5))), f"pseudonymize srcip key_file={key}", recipe=key)
+
+
+def test_hosts_with_equal_lines_are_kept_apart(logs):
+    for host, count in ("10.0.0.1", 1), ("10.0.0.2", 1), ("101/fw.log.1", 2):
+        logs(host, log(range(count)))
+    logs.ingest()
+    counts = pumice.query(logs.archive, "select event_source, count(*) from t group by event_source").data
+    assert counts.rows() == [("10.0.0.1", 1), ("10.0.0.2", 1), ("101_fw.log", 2)]
+
+
+def test_a_log_that_is_trimmed_at_its_head(logs):
+    logs("fw.log", first := log(range(100)))
+    logs.ingest()
+    logs("fw.log", second := log(range(20, 130)))
+    assert logs.ingest().loaded == {"fw.log": 30} and logs.numbers() == [*range(130)]
+    assert restored(logs.archive) == sorted([first, second])
+
+
+def test_a_record_that_was_cut_inside_its_quotes(logs):
+    whole = b'n,text\n0,a\n1,"two\nlines"\n2,c\n'
+    for data in whole[: whole.index(b"lines")], whole:
+        logs("a.csv", data)
+        assert logs.ingest().passed
+    assert logs.numbers() == [0, 1, 2] and restored(logs.archive) == [whole]
+
+
+def test_a_lost_part_is_loaded_again(logs):
+    logs("fw.log", data := log(range(300)))
+    logs.ingest()
+    next(logs.archive.glob("*/date=2024-05-02/*.parquet")).unlink()
+    assert logs.ingest().loaded == {"fw.log": 144} and logs.numbers() == [*range(300)]
+    assert restored(logs.archive) == [data]
+
+
+def test_times_and_names_in_a_query(logs):
+    logs("fw.log", log(range(20)).replace(b"srcip", b"user"))
+    logs.ingest()
+    for where, count in {
+        "event_time >= '2024-05-01T05:00:00+02:00'": 2,
+        "event_time < timestamp '2024-05-01 00:30:00'": 3,
+        "event_time < now() - interval '1 day' and user = '10.0.0.1'": 3,
+    }.items():
+        assert pumice.query(logs.archive, f"select count(*) from t where {where}").data.item() == count
+    with pytest.raises(InputError, match="is a time"):
+        pumice.query(logs.archive, "select * from t where event_time > 1900000000")

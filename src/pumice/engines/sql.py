@@ -1,6 +1,7 @@
 """One SELECT over named frames, and nothing else: no other statement, no table function and no file."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 import polars as pl
@@ -13,6 +14,7 @@ from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 
 _DIALECT = "duckdb"  # the nearest to that of Polars
+_USER = re.compile(r"(?i)user\b(?![\w(])")  # a common column, which Polars takes for a function
 _CHANGING = exp.DDL, exp.DML, exp.Into, exp.Command
 _UNORDERED = exp.Group, exp.Join, exp.Distinct, exp.SetOperation
 
@@ -23,12 +25,12 @@ def tables_in(sql: str) -> list[str]:
     >>> tables_in("WITH big AS (SELECT * FROM orders) SELECT * FROM big JOIN towns USING (zip)")
     ['towns', 'orders']
     """
-    return _tables(_parsed(sql))
+    return _tables(parsed(sql))
 
 
 def selected(sql: str, frames: Mapping[str, pl.LazyFrame]) -> pl.LazyFrame:
     """The SELECT's result. Collect it within `explained`, since some faults show only then."""
-    tree = _parsed(sql)
+    tree = parsed(sql := respelled(sql, _USER, '"{}"'.format))
     if absent := [name for name in _tables(tree) if name not in frames]:
         raise InputError(f"There is no table {absent[0]!r}. The tables are {listed(list(frames), 12)}.")
     read = {name: frames[name] for name in _tables(tree)}
@@ -41,6 +43,15 @@ def selected(sql: str, frames: Mapping[str, pl.LazyFrame]) -> pl.LazyFrame:
     return frame.sort(pl.nth(range(len(names))), nulls_last=True) if is_arbitrary else frame
 
 
+def respelled(sql: str, pattern: re.Pattern[str], spell: Callable[[str], str]) -> str:
+    """The SQL with what the pattern matches rewritten, outside quotes and comments."""
+    parsed(sql)
+    for token in reversed(sqlglot.tokenize(sql, _DIALECT)):
+        if found := pattern.match(sql, token.start):
+            sql = sql[: token.start] + spell(found[0]) + sql[found.end() :]
+    return sql
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     try:
@@ -51,7 +62,7 @@ def explained() -> Iterator[None]:
         raise InputError(f"The SQL cannot run: {cause}.{advice * ('str' in cause)}") from error
 
 
-def _parsed(sql: str) -> exp.Query:
+def parsed(sql: str) -> exp.Query:
     try:
         statements = [each for each in sqlglot.parse(sql, _DIALECT) if each and not isinstance(each, exp.Semicolon)]
     except SqlglotError as error:
@@ -91,7 +102,7 @@ def _is_own(table: exp.Table) -> bool:
 
 def columns_in(sql: str) -> set[str] | None:
     """Every name in a SELECT that may be a column's, or None if it may use any."""
-    tree = _parsed(sql)
+    tree = parsed(sql)
     is_open = any(not isinstance(star.parent, exp.Count) for star in tree.find_all(exp.Star))
     names = {each.name for each in tree.find_all(exp.Identifier)}
     is_open |= bool(tree.find(exp.Columns)) or any(name.startswith("^") for name in names)
@@ -104,7 +115,7 @@ def bounds_in(sql: str, names: Collection[str]) -> tuple[list[str], list[str]]:
     >>> bounds_in("SELECT * FROM t WHERE day >= '2024-05-01' AND (day < '2024-06-01' OR urgent)", ["day"])
     (['2024-05-01'], [])
     """
-    tables, lows, highs = list(_parsed(sql).find_all(exp.Table)), list[str](), list[str]()
+    tables, lows, highs = list(parsed(sql).find_all(exp.Table)), list[str](), list[str]()
     select = tables[0].parent_select if len(tables) == 1 else None
     if (
         not select

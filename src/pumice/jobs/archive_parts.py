@@ -41,7 +41,7 @@ class PartWriter:
         recipe: str | None,
         added: Sequence[str] = (),
     ) -> tuple[str, Part]:
-        """`added` are the columns that the recipe makes."""
+        """`added` are the columns that the recipe leaves."""
         given, day = SlimInput(self.engine, content, read), times.sort()[len(times) // 2].date()
         name = f"source={source}/date={day}/part-{secrets.token_hex(6)}.parquet"
         path, time_column = self.archive.path / name, unused("event_time", given.names)
@@ -49,7 +49,7 @@ class PartWriter:
         outcome = written(given, self.slimming.wishes(typed=not given.is_typed), path, stages, times.alias(time_column))
         if outcome.height != len(times):
             raise InputError("A day of it, read alone, has other records than in the whole file. Give its --format.")
-        lists, columns = self.archive.catalog.columns, list(dict.fromkeys([*outcome.plan.columns, *added]))
+        lists, columns = self.archive.catalog.columns, list(added or outcome.plan.columns)
         lists += [columns] * (columns not in lists)
         first, last = times.to_frame("at").select(first=pl.min("at"), last=pl.max("at")).row(0)
         size = path.stat().st_size + beside(path).stat().st_size
@@ -62,7 +62,7 @@ class PartWriter:
         growing = {file.pieces[-1].part for file in catalog.files if not file.is_ended}
         for name, part in catalog.parts.items():
             # A step that looks across rows would give another result on more of them.
-            if part.rows < _SMALL and name not in growing and not part.recipe:
+            if part.rows < _SMALL and name not in growing and not (part.recipe or part.is_repeat):
                 groups[part.source, part.day, part.read].append(name)
         for names in groups.values():
             while len(names) >= _MANY:

@@ -30,6 +30,8 @@ QUIET = 60  # seconds without a change, after which a file is no longer being wr
 _STAMP = r"[-_.]?(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{2}[:_][0-9]{2}[:_][0-9]{2}|[0-9]{6,})(?:[-_T:]?[0-9]+)*"
 _SMOOTHING, _MOST_DAYS = 31, 400  # records, so that a few out of order make no pieces of their own
 _STRETCH = 1 << 24
+_TURN = r"((?:[0-9]{1,3}\.){3}[0-9]{1,3})(?:\.[0-9]{1,3})?$|\.[0-9]{1,3}$"  # an address keeps its last number
+_DATED_FOLDERS = r"\b20[0-9]{2}/(?:[01][0-9]/(?:[0-3][0-9]/)?)?"
 
 
 def logs_in(folder: Path, archive: Path) -> Iterator[tuple[str, Path]]:
@@ -52,8 +54,9 @@ def source_of_log(name: str) -> str:
     >>> [source_of_log(name) for name in names]
     ['web_access.log', 'conn.log', 'secure']
     """
-    *folders, last = re.sub(_STAMP, "", re.sub(r"\.[0-9]{1,3}$", "", split_compression(name)[0])).split("/")
-    parts = [each for each in folders if each and not each.isdigit()]
+    plain = re.sub(_TURN, r"\1", split_compression(name)[0])
+    *folders, last = re.sub(_STAMP, "", re.sub(_DATED_FOLDERS, "", plain)).split("/")
+    parts = list(filter(None, folders))
     return re.sub(r"[^\w.-]+", "_", "_".join([*parts, last])).strip("._-")[-80:] or "log"
 
 
@@ -85,7 +88,7 @@ class Survey:
     layout: Layout
     times: pl.Series
     said: list[str]
-    first_record: str
+    first_records: str  # a hash
     ends: np.ndarray | None  # None if it cannot be cut at lines
     header: int  # bytes above the first record
 
@@ -99,9 +102,12 @@ class Survey:
             if not first:
                 cells = rows.head(1000).drop(GAP, RAW, PLAIN, strict=False)
                 cells = cells.select(as_text(column(name), dtype).alias(name) for name, dtype in cells.schema.items())
-                clock, first = (
-                    Clock.choose(cells, wishes),
-                    sha256(repr([each for each in cells.row(0) if each]).encode()),
+                clock = Clock.choose(cells, wishes)
+                timed = cells.filter(clock.text(cells).is_not_null())  # a banner is the same in every file
+                first = sha256(
+                    repr(
+                        [list(filter(None, row)) for row in (timed if timed.height else cells).head(3).rows()]
+                    ).encode()
                 )
                 above = (rows[GAP][0] or "").count("\n") if GAP in rows.columns else 0
                 reader.unwanted = lambda name: name not in clock.columns  # noqa: B023
@@ -122,27 +128,30 @@ class Survey:
         moment = datetime.fromtimestamp(int(modified), UTC)
         times, said = clock.times(pl.concat(texts), wishes, moment, is_utc=layout.format == "w3c")
         line_ends, counts = _line_ends(data), pl.concat(lines).cum_sum().to_numpy()
-        is_text = (
-            reader.text is not None
-            and "\n".encode(reader.text.codec).endswith(b"\n")
-            and b"\0" not in bytes(data[:200])
-        )
+        is_text = reader.text is not None and not re.match("utf.?(16|32)", reader.text.codec)
         if not is_text or layout.format == "json" or counts[-1] + reader.tail.count("\n") != len(line_ends) - 1:
             return cls(layout, times, said, first, None, 0)
         ends = line_ends[counts]
-        ends[-1] = len(data)
+        ends[-1] = ends[-1] if reader.tail else len(data)
         return cls(layout, times, said, first, ends, int(line_ends[above]))
 
-    def cuts(self, data: memoryview, start: int, rows: int) -> list[Cut]:
-        """What follows the first `start` bytes, which hold so many `rows`."""
+    def rows_in(self, size: int) -> int:
+        """The whole records in the first so many bytes."""
+        return 0 if self.ends is None else int(np.searchsorted(self.ends, size, "right"))
+
+    def cut(self, data: memoryview, start: int, end: int) -> Cut:
+        times = self.times if self.ends is None else self.times[self.rows_in(start) : self.rows_in(end)]
+        return Cut(start, end, self._header_at(data, start), times)
+
+    def cuts(self, data: memoryview, start: int) -> list[Cut]:
+        """What follows the first `start` bytes, day by day."""
         if self.ends is None:
-            return [Cut(0, len(data), b"", self.times)]
-        days = self.times[rows:].dt.date().to_physical().rolling_median(_SMOOTHING, min_samples=1, center=True).floor()
+            return [self.cut(data, 0, len(data))]
+        days = self.times[(rows := self.rows_in(start)) :].dt.date().to_physical()
+        days = days if days.is_sorted() else days.rolling_median(_SMOOTHING, min_samples=1, center=True).floor()
         days = days if (days.diff() != 0).sum() < _MOST_DAYS else days.cum_max()
-        firsts = [rows, *((days.diff() != 0).arg_true() + rows), len(self.times)]
-        offsets = [start, *(int(self.ends[at - 1]) for at in firsts[1:])]
-        spans = zip(pairwise(offsets), pairwise(firsts), strict=True)
-        return [Cut(a, b, self._header_at(data, a), self.times[first:end]) for (a, b), (first, end) in spans]
+        offsets = [start, *(int(self.ends[rows + at - 1]) for at in (days.diff() != 0).arg_true()), len(data)]
+        return [self.cut(data, *each) for each in pairwise(offsets)]
 
     def _header_at(self, data: memoryview, start: int) -> bytes:
         """What a reader must have seen to read on from there."""

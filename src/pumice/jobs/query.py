@@ -14,6 +14,7 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine, of_one_type
 from pumice.engines.sql import bounds_in, columns_in, explained, selected
+from pumice.engines.sql_times import in_utc
 from pumice.formats.catalog import check_written, write_afresh
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
@@ -66,16 +67,17 @@ def query(
     443
     """
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    sql = in_utc(sql, TIME) if (archive := _archive_at(data)) else sql
     lows, highs = bounds_in(sql, (TIME, DAY))
     days = max(_days(lows, -1), default=date.min), min(_days(highs, 1), default=date.max)
-    archive = _archive_at(data)
     source = Source("", b"") if archive else source_of(data, options)
     if destination := Destination.of(output, [], None, False, False):
         check_written(destination.name)
         destination.check(source)
         if archive and destination.path and destination.path.resolve().is_relative_to(archive.resolve()):
             raise InputError(f"The output {destination} is inside the archive. Give -o another place.")
-    answer = selected(sql, {"t": _frame(data if archive else source, engine, options, columns_in(sql), *days)})
+    frame = _frame(data if archive else source, engine, options, columns_in(sql), *days)
+    answer = selected(sql, {"t": frame.with_columns(pl.col(TIME).dt.replace_time_zone(None)) if archive else frame})
     with explained():
         if not destination:
             rows = answer.collect(engine="streaming")
@@ -129,12 +131,13 @@ def _archived(
     archive: Archive, engine: LocalEngine, wanted: Collection[str] | None, first: date, last: date
 ) -> pl.LazyFrame:
     """A log's own column with the name of one of ours gets an underscore."""
-    every = dict.fromkeys(chain.from_iterable(archive.catalog.columns))
+    lists = [archive.catalog.columns[part.columns] for part in archive.catalog.parts.values()]
+    every = dict.fromkeys(chain.from_iterable(lists or archive.catalog.columns))
     shown = {name: unused(name + "_", every) if name in _OWN else name for name in every}
     shown = {name: alias for name, alias in shown.items() if wanted is None or alias in wanted}
     frames = [pl.LazyFrame(schema={**_OWN, **dict.fromkeys(shown.values(), pl.String())})]
     for name, part in sorted(archive.catalog.parts.items(), key=lambda each: each[1].day):
-        if part.first.date() <= last and first <= part.last.date():
+        if part.first.date() <= last and first <= part.last.date() and not part.is_repeat:
             frame = _part(SlimmedFile.open(archive.path / name, is_checked=False), part, engine, shown)
             types, time = frame.collect_schema(), column(part.time_column)
             cells = (

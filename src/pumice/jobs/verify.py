@@ -10,7 +10,7 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Location, local_path
-from pumice.jobs.log_files import QUIET, is_being_written, logs_in, unpacked
+from pumice.jobs.log_files import QUIET, is_being_written, logs_in, source_of_log, unpacked
 from pumice.model.errors import InputError, PumiceError
 from pumice.model.progress import tracked
 from pumice.store.archive import Archive
@@ -36,8 +36,8 @@ def verify(
         except PumiceError as error:
             faults[name] = str(error)
     safe, unsafe = [], {}
-    for _, path in logs:
-        if why := _why_needed(opened, path, faults):
+    for name, path in logs:
+        if why := _why_needed(opened, name, path, faults):
             unsafe[str(path)] = why
         else:
             safe.append(str(path))
@@ -58,16 +58,16 @@ def _bytes_of(given: str | int) -> int:
     return int(float(found[1]) * (1024 if found[3] else 1000) ** " kmgt".index(found[2].lower() or " "))
 
 
-def _why_needed(archive: Archive, path: Path, faults: dict[str, str]) -> str | None:
+def _why_needed(archive: Archive, name: str, path: Path, faults: dict[str, str]) -> str | None:
     try:
         if is_being_written(path, QUIET):
             return "is still being written"
         data = unpacked(path)[1]
     except PumiceError:
         return "cannot be read"
-    if not (known := [file for file in archive.catalog.files if file.begins(data)]):
+    if not (file := archive.catalog.known(data, source_of_log(name), path.stat().st_ino)):
         return "is not loaded"
-    if data[(file := max(known, key=lambda each: each.size)).size :] not in (b"", file.tail.encode("latin-1")):
+    if data[file.size :] not in (b"", file.tail.encode("latin-1")):
         return "has grown since it was loaded"
     if file.is_expired:
         return "has expired from the archive"

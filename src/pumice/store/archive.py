@@ -25,6 +25,7 @@ from pumice.store.slimmed import SlimmedFile
 
 VERSION = 1
 CATALOG, _LOCK = "archive.json", ".lock"
+_NO_CHANCE = 20  # records
 EDGE = 256  # bytes at the end of what was loaded, which tell at a glance if a file may be that one
 
 
@@ -45,8 +46,9 @@ class Piece(BaseModel):
 class File(BaseModel):
     name: FileName  # where it was first seen, below the folder
     source: str
-    first_record: str  # its SHA-256
-    edge: str
+    inode: int
+    first_records: str  # their SHA-256
+    edge: str  # its last bytes, in Latin-1
     is_ended: bool  # with a line break. If not, its last record may still grow.
     times: list[str]  # where they come from, and what was assumed
     pieces: list[Piece]
@@ -55,6 +57,10 @@ class File(BaseModel):
     @property
     def size(self) -> int:
         return self.pieces[-1].end
+
+    @property
+    def rows(self) -> int:
+        return sum(each.rows for each in self.pieces)
 
     @property
     def is_expired(self) -> bool:
@@ -68,7 +74,7 @@ class File(BaseModel):
 
     def begins(self, data: memoryview) -> bool:
         """Whether `data` starts with all that was loaded of this file."""
-        if len(data) < self.size or sha256(data[max(self.size - EDGE, 0) : self.size]) != self.edge:
+        if len(data) < self.size or data[max(self.size - EDGE, 0) : self.size] != self.edge.encode("latin-1"):
             return False
         return all(sha256(data[each.start : each.end]) == each.sha256 for each in self.pieces)
 
@@ -83,6 +89,7 @@ class Part(BaseModel):
     time_column: str
     columns: int  # its place in the catalog's lists of them
     read: ReadOptions
+    is_repeat: bool = False  # another part has its records; this one is only for a file's bytes
     recipe: str | None = None  # whose steps are applied as it is read
 
 
@@ -95,6 +102,15 @@ class Catalog(_Versioned):
     parts: dict[FileName, Part] = {}
     columns: list[list[str]] = []
     seen: dict[str, tuple[int, int]] = {}  # the size and time of each file that is wholly loaded, to pass it unread
+
+    def known(self, data: memoryview, source: str, inode: int) -> File | None:
+        """The loaded file that this one is, or has grown from. A few equal lines of two hosts are chance."""
+        alike = (each for each in self.files if each.source == source or each.inode == inode or each.rows >= _NO_CHANCE)
+        return max(
+            (each for each in alike if each.begins(data)),
+            key=lambda each: (each.size, each.source == source),
+            default=None,
+        )
 
 
 def is_archive(path: Path) -> bool:

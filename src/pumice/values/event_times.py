@@ -1,7 +1,7 @@
 """When a log's records happened, in UTC: which columns say so, and what has to be assumed to read them."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -20,6 +20,7 @@ _CLOCK = r"[0-9]:[0-9]{2}"
 _TIME_WORDS = {"time", "timestamp", "ts", "datetime", "date", "epoch", "eventtime", "rt"}
 # Of when something else happened, or of when the record arrived.
 _OTHER_WORDS = {"creation", "previous", "start", "end", "last", "first", "received", "ingested", "before", "after"}
+_DISORDER = timedelta(days=2)  # by which records may be out of order, or in another zone
 _TIME = pl.Datetime("us", "UTC")
 
 
@@ -83,13 +84,19 @@ class Clock:
         said += [f"not from {', '.join(self.others[:4])}"] * bool(self.others)
         values = text.drop_nulls().unique(maintain_order=True)
         read = _read(values)
+        if len(values) and values.str.contains(_UNCLEAR).all():
+            readings = {"month": read, "day": _read(values, is_day_first=True)}
+            first = min(
+                readings,
+                key=lambda each: abs(readings[each]["moment"].drop_nulls()[-1] - modified.replace(tzinfo=None)),
+            )
+            read = readings[first]
+            said.append(f"the {first} comes first, assumed from the file's date")
         if (lacks_year := ~read["pattern"].str.contains("%[YyFs]").fill_null(True)).any():
             dated = _with_years(values.filter(lacks_year), wishes.year, modified)
             read = read.with_columns(read["moment"].scatter(lacks_year.arg_true(), dated))
             how = "as given" if wishes.year else "assumed from the file's date"
             said.append(f"the year is {dated.dt.year()[0]}, {how}")
-        if len(values) and values.str.contains(_UNCLEAR).all():
-            said.append("the month is assumed to come before the day")
         is_utc = is_utc or "utc" in name_words(" ".join(self.columns))
         zone = "UTC" if is_utc else wishes.zone or "UTC"
         if read["offset"].count() < read["moment"].count() and not is_utc:
@@ -104,14 +111,14 @@ class Clock:
         return times.forward_fill().backward_fill(), said
 
 
-def _read(text: pl.Series) -> pl.DataFrame:
+def _read(text: pl.Series, is_day_first: bool = False) -> pl.DataFrame:
     """The `moment`, `offset` and `pattern` of each text. An epoch has ten digits of seconds, and then the fraction."""
     is_epoch = text.str.contains(_EPOCH)
     micros = text.filter(is_epoch).str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16).cast(pl.Int64)
     read = read_dates(text.set(is_epoch, None), "mdy").select(
         pl.col("moment").cast(pl.Datetime("us")), "offset", "pattern"
     )
-    if text.str.contains(_DAY_FIRST).any():
+    if is_day_first or text.str.contains(_DAY_FIRST).any():
         read = read_dates(text.set(is_epoch, None), "dmy").select(read.columns).cast(read.schema)
     at = is_epoch.arg_true()
     return read.with_columns(
@@ -123,13 +130,13 @@ def _read(text: pl.Series) -> pl.DataFrame:
 
 def _with_years(text: pl.Series, year: int | None, modified: datetime) -> pl.Series:
     """A record is no later than its file. Or the first is in the given year, and the others run on from it."""
-    latest = year + 1 if year else modified.year
-    earlier, later = (read_dates(f"{each} " + text, "mdy")["moment"] for each in (latest - 1, latest))
+    years = (year - 1, year, year + 1) if year else (modified.year + 1, modified.year, modified.year - 1)
+    readings = [read_dates(f"{each} " + text, "mdy")["moment"] for each in years]
     if year:
-        return earlier.zip_with((earlier >= earlier.drop_nulls().head(1) - timedelta(days=90)).fill_null(False), later)
-    return later.zip_with(
-        (later <= modified.astimezone(UTC).replace(tzinfo=None) + timedelta(days=2)).fill_null(False), earlier
-    )
+        fits = [each >= readings[1].drop_nulls().head(1) - _DISORDER for each in readings]
+    else:
+        fits = [each <= modified.replace(tzinfo=None) + _DISORDER for each in readings]
+    return pl.select(pl.coalesce(pl.when(fit).then(each) for fit, each in zip(fits, readings, strict=True))).to_series()
 
 
 def _in_zone(moment: pl.Expr, zone: str) -> pl.Expr:

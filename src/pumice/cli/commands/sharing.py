@@ -28,7 +28,7 @@ def pseudonymize(
     """Give some columns' values keyed stand-ins wherever they appear, so that the table can be shared.
 
     \b
-    Example:
+    Examples:
       pumice pseudonymize events.jsonl --columns user,src_ip --key-file team.key -o extract.jsonl
     """
     with job(context) as call:

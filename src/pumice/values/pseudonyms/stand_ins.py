@@ -121,6 +121,9 @@ def _pieces(texts: pl.Series) -> pl.DataFrame:
 def _words(parts: pl.Series) -> pl.Series:
     """What may stand for a part by itself: each word of a person's name, and the first label of a dotted name."""
     names = parts.filter(parts.str.contains(_NAME)).str.extract_all(r"[\p{L}\p{M}'’-]+").explode()
+    # As in jdoe (John Doe), or CN=Eve Adams,OU=IT.
+    mixed = parts.filter(parts.str.contains('[(="]') & ~parts.str.contains(r"^[\[{]")).str.replace_all(r"\w+=", " ")
+    names = pl.concat([names, mixed.str.extract_all(r"\p{L}[\w.'’-]*\w").explode()])
     return pl.concat([names, parts.str.extract(r"^(\p{L}[\w-]+)(?:\.[\w-]+)+$")]).drop_nulls()
 
 
