@@ -45,8 +45,8 @@ def day_of_logs(day, lines):
 
 def once(*words):
     start = time.perf_counter()
-    run(list(map(str, words)), check=True, capture_output=True)
-    return time.perf_counter() - start
+    output = run(list(map(str, words)), check=True, capture_output=True).stdout
+    return time.perf_counter() - start, output
 
 
 def measure(days, lines, folder):
@@ -55,20 +55,30 @@ def measure(days, lines, folder):
     for day in range(days):
         (logs / f"fw.log.{days - day}.gz").write_bytes(gzip.compress(day_of_logs(day, lines), 1))
     files = sorted(logs.iterdir())
-    slim = sum(once(PUMICE, "slim", each, "-o", folder / f"{each.name}.parquet") for each in files[:3]) / len(files[:3])
+    slim = sum(once(PUMICE, "slim", each, "-o", folder / f"{each.name}.parquet")[0] for each in files[:3]) / len(
+        files[:3]
+    )
     heading("job", "command, s", "library, s", "peer", "peer, s")
-    row("ingest, for each day", once(PUMICE, "ingest", logs, "-o", archive, "--quiet-for", 0) / days, "", "slim", slim)
-    row("ingest, with nothing new", once(PUMICE, "ingest", logs, "-o", archive), "", "", "")
+    row(
+        "ingest, for each day",
+        once(PUMICE, "ingest", logs, "-o", archive, "--quiet-for", 0)[0] / days,
+        "",
+        "slim",
+        slim,
+    )
+    row("ingest, with nothing new", once(PUMICE, "ingest", logs, "-o", archive)[0], "", "", "")
     counting = f"select count(*) from t where srcip = '{WANTED}'"
+    ports = "select dstport, count(distinct srcip), sum(sentbyte) from t where action = 'deny' group by dstport"
     for name, sql, searched in (
-        ("one day", f"{counting} and event_date = '{START.date()}'", [logs / f"fw.log.{days}.gz"]),
-        (f"{days} days", counting, files),
+        ("count, one day", f"{counting} and event_date = '{START.date()}'", [logs / f"fw.log.{days}.gz"]),
+        (f"count, {days} days", counting, files),
+        (f"sums by port, {days} days", ports, []),
     ):
-        command, call = (
-            timed_command(PUMICE, "query", archive, sql)[0],
-            timed(lambda sql=sql: pumice.query(archive, sql))[0],
-        )
-        row(f"query, {name}", command, call, "zgrep", once("zgrep", "-cF", f"srcip={WANTED} ", *searched))
+        command, _ = timed_command(PUMICE, "query", archive, sql)
+        call, answer = timed(lambda sql=sql: pumice.query(archive, sql).data)
+        seconds, lines = once("zgrep", "-hcF", f"srcip={WANTED} ", *searched) if searched else ("", b"")
+        assert not searched or answer.item() == sum(map(int, lines.split())) > 0
+        row(name, command, call, "zgrep" * bool(searched), seconds)
 
 
 if __name__ == "__main__":
