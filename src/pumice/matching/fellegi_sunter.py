@@ -17,6 +17,7 @@ Posterior = Callable[[Floats, float], Floats]  # from each pair's m / u, and the
 
 UNKNOWN = -1  # the level of a comparison that cannot be made; it weighs nothing
 _MOST_ROUNDS = 200
+_FEW = 2  # pairs that a class is taken to have, or a table without matches would seem to have some
 _SETTLED = 1e-3  # the relative change in every parameter at which EM stops
 
 
@@ -78,7 +79,7 @@ def fit(
     model, bins = start, _bins(vectors)
     for _ in range(_MOST_ROUNDS):
         true = posterior(model.ratios(vectors), model.share).ravel()
-        before, model = model, _maximised(start, bins, true, prior_true, prior_false)
+        before, model = model, _maximised(start, bins, true, prior_true, prior_true, prior_false)
         if _is_settled(before, model):
             break
     return model
@@ -95,7 +96,7 @@ def fit_classes(
     for _ in range(_MOST_ROUNDS):
         odds = np.array([each.ratios(vectors) * own * each.share for each, own in zip(models, factors, strict=True)])
         chances = odds / (1 + odds.sum(axis=0))
-        after = [_maximised(start, bins, true, prior_true) for start, true in zip(starts, chances, strict=True)]
+        after = [_maximised(start, bins, true, _FEW, prior_true) for start, true in zip(starts, chances, strict=True)]
         before, models = models, after
         if all(map(_is_settled, before, models)):
             break
@@ -107,9 +108,14 @@ def _bins(vectors: Sequence[Levels]) -> list[NDArray[np.intp]]:
 
 
 def _maximised(
-    start: Model, bins: Sequence[NDArray[np.intp]], true: Floats, prior_true: float, prior_false: float = math.inf
+    start: Model,
+    bins: Sequence[NDArray[np.intp]],
+    true: Floats,
+    pairs: float,
+    prior_true: float,
+    prior_false: float = math.inf,
 ) -> Model:
-    """The M step."""
+    """The M step. The starting share is worth so many true `pairs`."""
     comparisons = tuple(
         replace(
             prior,
@@ -118,7 +124,6 @@ def _maximised(
         )
         for prior, at in zip(start.comparisons, bins, strict=True)
     )
-    pairs = min(prior_true, 2)  # few, or a table without matches would seem to have some
     return Model(comparisons, (float(true.sum()) + pairs) / (len(true) + pairs / start.share))
 
 
