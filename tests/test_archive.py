@@ -285,3 +285,8 @@ def test_times_and_names_in_a_query(logs):
         assert pumice.query(logs.archive, f"select count(*) from t where {where}").data.item() == count
     with pytest.raises(InputError, match="is a time"):
         pumice.query(logs.archive, "select * from t where event_time > 1900000000")
+
+
+def test_lines_that_end_in_carriage_returns(logs):
+    logs("fw.log", data := log(range(200)).replace(b"\n", b"\r"))
+    assert logs.ingest().passed and logs.numbers() == [*range(200)] and restored(logs.archive) == [data]

@@ -129,6 +129,7 @@ class Survey:
         times, said = clock.times(pl.concat(texts), wishes, moment, is_utc=layout.format == "w3c")
         line_ends, counts = _line_ends(data), pl.concat(lines).cum_sum().to_numpy()
         is_text = reader.text is not None and not re.match("utf.?(16|32)", reader.text.codec)
+        is_text &= bool(np.diff(counts[:-1], prepend=0).all())  # not if its lines end in CR alone
         if not is_text or layout.format == "json" or counts[-1] + reader.tail.count("\n") != len(line_ends) - 1:
             return cls(layout, times, said, first, None, 0)
         ends = line_ends[counts]
