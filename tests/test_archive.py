@@ -290,3 +290,23 @@ def test_times_and_names_in_a_query(logs):
 def test_lines_that_end_in_carriage_returns(logs):
     logs("fw.log", data := log(range(200)).replace(b"\n", b"\r"))
     assert logs.ingest().passed and logs.numbers() == [*range(200)] and restored(logs.archive) == [data]
+
+
+def test_files_are_chosen_for_restoring_by_name(logs, command, tmp_path):
+    logs("fw.log", wanted := log(range(30)))
+    logs("proxy.log", log(range(30, 60)))
+    logs.ingest()
+    assert command("restore", logs.archive, "--files", "fw.log*", "-o", "back").exit_code == 0
+    assert [path.read_bytes() for path in (tmp_path / "back").rglob("*") if path.is_file()] == [wanted]
+
+
+@pytest.mark.parametrize(
+    ("catalog", "message"),
+    [('{"archive": 2, "files": 7}', "format 2.*Upgrade"), ('{"archive": 1, "files": 7}', "damaged"), ("{", "damaged")],
+)
+def test_a_later_catalog_is_told_from_a_damaged_one(catalog, message, logs):
+    logs("fw.log", log(range(30)))
+    logs.ingest()
+    (logs.archive / "archive.json").write_text(catalog)
+    with pytest.raises(InputError, match=message):
+        logs.numbers()

@@ -153,6 +153,14 @@ def test_a_near_miss_of_its_group_is_repaired_with_a_reason(engine):
     assert result.data.to_dicts() == places()
 
 
+def test_an_amount_that_only_one_kind_of_row_has_suggests_that_kind():
+    fees = [str(n * 37 % 900 + 1) if n % 3 == 0 else "0" for n in range(900)]
+    ways = ["collected" if fee == "0" else "shipped" for fee in fees]
+    assert "collected" not in found({"way": ways, "fee": fees})
+    ways[30] = "collected"
+    assert found({"way": ways, "fee": fees})["collected"] == ("shipped", "suggested")
+
+
 def test_other_contradictions_are_only_suggested():
     rows = places([(3, "city", "hoover"), (30, "zip", "36302"), (60, "city", None)])
     assert found(rows) == {

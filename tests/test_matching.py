@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 import pytest
 from rapidfuzz.distance import OSA
+from typer.testing import CliRunner
 
 import pumice
 from pumice import InputError
+from pumice.cli.main import app
 from pumice.matching.records import kernels
 from pumice.matching.records.vectors import Vectors, bytes_of, words_of
 
@@ -296,3 +298,10 @@ def test_asking_again_keeps_the_users_notes(save, command):
     command("dedupe", source, "--ask", 2, "--answers", answers)
     assert pl.read_csv(answers).select("left_row", "note").drop_nulls().rows() == [(3, "ask Jo")]
     assert "merged 100 rows" in command("clean", source, "--dedupe").stdout
+
+
+def test_replies_in_the_terminal_are_saved(save, tmp_path):
+    source, file = save(frame(people(200) + people(40)).write_csv()), tmp_path / "answers.csv"
+    arguments = ["dedupe", source, "--here", "--answers", file, "-o", tmp_path / "out.csv"]
+    result = CliRunner().invoke(app, list(map(str, arguments)), input="y\nn\nq\n")
+    assert result.exit_code == 0 and pl.read_csv(file)["match"].to_list() == ["yes", "no"]

@@ -158,3 +158,14 @@ def test_a_reference_repairs_and_vouches(engine):
         (11, "town"): ["Damson", "suggested"],
         (13, "town"): ["Alder", "suggested"],
     }
+
+
+def test_findings_are_reviewed_in_a_workbook(save, command, tmp_path):
+    source = save(pl.DataFrame(places([(3, "city", "hoover"), (60, "city", "selma")])).write_csv())
+    assert command("clean", source, "--xlsx", "-o", "run").exit_code == 0
+    book = openpyxl.load_workbook(file := tmp_path / "run" / "findings.xlsx")
+    names, *rows = book.active.rows
+    findings = [{name.value: cell for name, cell in zip(names, row, strict=True)} for row in rows]
+    next(each for each in findings if each["value"].value == "hoover")["status"].value = "accepted"
+    book.save(file)
+    assert pumice.clean(source, review=file).data.to_dicts() == places([(60, "city", "selma")])

@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Location, load, local_path, read_back, source_of
+from pumice.jobs.inputs import Input, Location, load, local_path, read_back, source_of, whole_number
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
@@ -33,10 +33,8 @@ def row_column(table: Table) -> str:
 
 
 def _numbered(rows: pl.DataFrame, name: str, table: Table, place: str) -> pl.DataFrame:
-    number = pl.col(name).str.strip_chars().cast(pl.Float64, strict=False)
-    rows = rows.with_columns(
-        pl.when(number == number.floor(), number.is_between(1, table.height)).then(number).cast(pl.Int64).alias(ROW)
-    )
+    number = whole_number(name)
+    rows = rows.with_columns(pl.when(number.is_between(1, table.height)).then(number).alias(ROW))
     for at in rows[ROW].is_null().arg_true().head(1):
         raise InputError(f"Row {at + 1:,} of {place} needs a number from 1 to {table.height:,} under {name}.")
     return rows

@@ -91,6 +91,12 @@ def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
     return source.name, rows.filter(pl.any_horizontal(pl.all().is_not_null())), not is_plain
 
 
+def whole_number(name: str) -> pl.Expr:
+    """A row's number as a person or a spreadsheet gives it back, such as ` 7` or `7.0`. Anything else is null."""
+    number = pl.col(name).str.strip_chars().cast(pl.Float64, strict=False)
+    return pl.when(number == number.floor()).then(number).cast(pl.Int64, strict=False)
+
+
 def split_names(given: str | Sequence[str], columns: Collection[str]) -> list[str]:
     """Names from a list or from text with commas between them. A comma that is part of a name is known for that."""
     entries = [given] if isinstance(given, str) else given

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Location, load, source_of
+from pumice.jobs.inputs import Location, load, source_of, whole_number
 from pumice.jobs.matchable import Records, Scored
 from pumice.jobs.outputs import Destination, file_at
 from pumice.matching.records.scoring import NO_ANSWERS, Answers
@@ -96,16 +96,13 @@ def _write(
     rows = pl.DataFrame({**asked, **cells})
     if file.path and file.path.exists():  # the user's own columns stay, and so do the open rows that have any
         old = _read(LocalEngine(), file.path)
-        old = old.select(*map(_number, _ASKED[:2]), *(column(name) for name in old.columns if name not in rows.columns))
+        old = old.select(
+            *map(whole_number, _ASKED[:2]), *(column(name) for name in old.columns if name not in rows.columns)
+        )
         noted = old.filter(pl.any_horizontal(False, *map(pl.Expr.is_not_null, map(column, old.columns[2:]))))
         noted = noted.unique(_ASKED[:2], keep="first", maintain_order=True)
         rows = rows.join(noted, _ASKED[:2], "full", coalesce=True, maintain_order="left_right")
     file.write_report(iter([rows]), source)
-
-
-def _number(name: str) -> pl.Expr:
-    number = pl.col(name).str.strip_chars().cast(pl.Float64, strict=False)
-    return pl.when(number == number.floor()).then(number).cast(pl.Int64, strict=False)
 
 
 def _read(engine: LocalEngine, path: Path) -> pl.DataFrame:
@@ -117,7 +114,7 @@ def _read(engine: LocalEngine, path: Path) -> pl.DataFrame:
 
 def _answers_in(text: pl.DataFrame, place: str, records: Records) -> Answers:
     said = text["match"].fill_null("").str.strip_chars().str.to_lowercase()
-    numbers = text.select(map(_number, _ASKED[:2])).get_columns()
+    numbers = text.select(map(whole_number, _ASKED[:2])).get_columns()
     ends = [each - 1 + side.start for each, side in zip(numbers, records.sides, strict=True)]
     is_sound = said.is_in([*_YES, *_NO]) & (ends[0] != ends[1])
     for each, side in zip(numbers, records.sides, strict=True):

@@ -13,7 +13,7 @@ from datetime import date, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError, writing
@@ -22,6 +22,7 @@ from pumice.store.atomic import PRIVATE, whole_file
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import FileName
 from pumice.store.slimmed import SlimmedFile
+from pumice.store.versioned import read_index
 
 VERSION = 1
 CATALOG, _LOCK = "archive.json", ".lock"
@@ -93,11 +94,8 @@ class Part(BaseModel):
     recipe: str | None = None  # whose steps are applied as it is read
 
 
-class _Versioned(BaseModel):
+class Catalog(BaseModel):
     archive: int
-
-
-class Catalog(_Versioned):
     files: list[File] = []
     parts: dict[FileName, Part] = {}
     columns: list[list[str]] = []
@@ -137,15 +135,8 @@ class Archive:
     def open(cls, path: Path) -> Self:
         if not is_archive(path):
             raise InputError(f"{path} is not an archive: it has no {CATALOG}. Give the folder that ingest wrote.")
-        text = (path / CATALOG).read_bytes()
-        try:
-            if (version := _Versioned.model_validate_json(text).archive) != VERSION:
-                raise InputError(f"{path} has format {version}, and this version reads {VERSION}. Upgrade Pumice.")
-            return cls(path, Catalog.model_validate_json(text))
-        except ValidationError as error:
-            raise InputError(
-                f"{path / CATALOG} is damaged. Use a backup; pumice restore still opens each part."
-            ) from error
+        advice = "Use a backup; pumice restore still opens each part."
+        return cls(path, read_index(path / CATALOG, Catalog, "archive", VERSION, advice))
 
     @classmethod
     @contextmanager

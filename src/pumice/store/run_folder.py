@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field
 
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.store.atomic import new_file
+from pumice.store.versioned import read_index
 
 VERSION = 1
 RESTORE = ".restore"  # after the name of a slimmed table
@@ -29,10 +30,6 @@ def _inside(name: str) -> str:
 FileName = Annotated[str, AfterValidator(_inside)]
 
 
-class _Versioned(BaseModel):
-    run_folder: int
-
-
 class Original(BaseModel):
     name: str  # as it was given
     restored_as: FileName  # the same, decompressed
@@ -40,7 +37,8 @@ class Original(BaseModel):
     stored: FileName
 
 
-class Manifest(_Versioned):
+class Manifest(BaseModel):
+    run_folder: int
     pumice: str
     input: str
     input_sha256: str
@@ -60,16 +58,8 @@ class RunFolder:
             raise InputError(f"{path} does not exist. Give the folder that clean wrote, or the file that slim did.")
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path} is not a run folder: it has no {MANIFEST}. Give the one that pumice clean wrote.")
-        with Source.of_file(path / MANIFEST).open() as file:
-            text = file.read()
-        try:
-            if (version := _Versioned.model_validate_json(text).run_folder) != VERSION:
-                raise InputError(f"{path} has format {version}, and this version reads {VERSION}. Upgrade Pumice.")
-            return cls(path, Manifest.model_validate_json(text))
-        except ValidationError as error:
-            raise InputError(
-                f"{path / MANIFEST} is damaged. The zstd command can still unpack the original."
-            ) from error
+        advice = "The zstd command can still unpack the original."
+        return cls(path, read_index(path / MANIFEST, Manifest, "run_folder", VERSION, advice))
 
     @property
     def files(self) -> list[str]:

@@ -86,10 +86,6 @@ class Structure:
     def is_free_text(self) -> bool:
         return [part.domain for part in self.parts] == [TEXT]
 
-    @cached_property
-    def without_constants(self) -> "Structure":
-        return replace(self, parts=tuple(replace(part, constant=None) if part.domain else part for part in self.parts))
-
     def parse(self, value: str) -> tuple[str, ...] | None:
         found = compiled(self._groups).fullmatch(value)
         if not found or not all(
