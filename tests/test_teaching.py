@@ -61,6 +61,9 @@ def test_rounds_of_labels_build_on_each_other(save, command, tmp_path):
     again = pumice.label(source, file, ask=3, labels=file).data
     assert again["row"].n_unique() == 5 and again["city"][0] == "leeds"
     assert pumice.clean(source, labels=file).data["city"][3] == "leeds"
+    (book := openpyxl.load_workbook(file)).create_sheet("my notes")
+    book.save(file)
+    assert "other sheets" in command("label", source, "--labels", file, "-o", file).stderr
 
 
 def test_nothing_is_learned_from_what_a_spreadsheet_did(save):

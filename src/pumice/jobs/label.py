@@ -1,6 +1,5 @@
 """`label`: the rows whose correction would teach `clean` most."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -15,6 +14,7 @@ from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
+from pumice.model.source import Source
 from pumice.model.table import ROW
 from pumice.repair.asking import rows_to_ask
 from pumice.repair.judging import scene_of, weighed_cells
@@ -59,11 +59,9 @@ def label(
 
 
 def _has_other_sheets(path: Path | None) -> bool:
-    import fastexcel
+    from pumice.formats.excel.reading import open_workbook
 
-    with suppress(fastexcel.FastExcelError):  # reading the labels will say what is wrong
-        return len(fastexcel.read_excel(str(path)).sheet_names) > 1
-    return False
+    return path is not None and len(open_workbook(Source.of_file(path))[0].sheet_names) > 1
 
 
 @dataclass(frozen=True, repr=False)
