@@ -14,6 +14,8 @@ import pumice
 from pumice import InputError
 from pumice.cli.main import app
 from pumice.matching.records import kernels
+from pumice.matching.records.columns import Column, coded
+from pumice.matching.records.differences import Differences
 from pumice.matching.records.vectors import Vectors, bytes_of, words_of
 
 
@@ -305,3 +307,103 @@ def test_replies_in_the_terminal_are_saved(save, tmp_path):
     arguments = ["dedupe", source, "--here", "--answers", file, "-o", tmp_path / "out.csv"]
     result = CliRunner().invoke(app, list(map(str, arguments)), input="y\nn\nq\n")
     assert result.exit_code == 0 and pl.read_csv(file)["match"].to_list() == ["yes", "no"]
+
+
+def catalogue(seed=13):
+    """Each series has models that differ in a code or a word, and little else."""
+    rng, rows = random.Random(seed), []
+    for maker in [word(rng) for _ in range(25)]:
+        for _ in range(8):
+            series, thing, code = word(rng), word(rng), f"{word(rng)[:2]}{rng.randrange(100, 900)}"
+            about, price = " ".join(word(rng) for _ in range(6)), f"{rng.randrange(20, 900)}.99"
+            ends = rng.choice([[code], [code], [code + "a", code + "b"], [word(rng), word(rng)], ["2011", "2012"]])
+            rows += [[f"{maker} {series} {thing} {end}", f"{about} {end}", maker, price] for end in ends]
+    return rows
+
+
+PRODUCT = "title", "about", "maker", "price"
+
+
+@pytest.mark.parametrize("columns", ["title,about,maker,price", "title,maker"])
+def test_siblings_stay_apart_and_their_misspelt_copies_do_not(columns):
+    rows = catalogue()
+    assert pumice.dedupe(frame(rows, PRODUCT), columns=columns).to_dict()["duplicates"] == 0
+    copies = [[title[:2] + title[3:], *rest] for title, *rest in rows[::20]]
+    result = pumice.dedupe(frame(rows + copies, PRODUCT), columns=columns)
+    assert result.clusters.to_list() == [*range(1, len(rows) + 1), *range(1, len(rows) + 1, 20)]
+
+
+def test_siblings_are_explained_saved_and_overruled(save, tmp_path):
+    rows, model = catalogue(), tmp_path / "products.model"
+    firsts = [at for at in range(1, len(rows)) if rows[at - 1][0].endswith("2011")]
+    why = pumice.dedupe(frame(rows, PRODUCT), save_model=model).explain(firsts[0], firsts[0] + 1)
+    assert why.filter(column="(sibling rows)")["level"].item() == "another word or number" and why["bits"].sum() < 0
+    later = [[cell.replace("2011", "2013") for cell in rows[firsts[0] - 1]], rows[0]]
+    assert pumice.dedupe(frame(later, PRODUCT), model=model).clusters.to_list() == [len(rows) + 1, 1]
+    answers = save("left_row,right_row,match\n" + "".join(f"{at},{at + 1},yes\n" for at in firsts[:3]), "a.csv")
+    clusters = pumice.dedupe(frame(rows, PRODUCT), answers=answers).clusters
+    assert clusters[firsts[-1] - 1] == clusters[firsts[-1]]
+
+
+def test_near_measurements_are_no_duplicates():
+    rng = random.Random(14)
+    samples = [[f"{rng.random():.3f}" for _ in range(8)] for _ in range(300)]
+    for row in samples[:60]:
+        at = rng.randrange(8)
+        samples.append([*row[:at], f"{float(row[at]) + 0.01:.3f}", *row[at + 1 :]])
+    assert pumice.dedupe(frame(samples, "abcdefgh")).to_dict()["duplicates"] == 0
+
+
+@pytest.mark.parametrize("clock", ["2024-04-05 {:02}:{:02}:07", "Apr  5 {:02}:{:02}:07"])
+def test_a_log_has_only_exact_repeats(clock):
+    rng, rows = random.Random(15), []
+    for at in range(300):
+        start = [clock.format(*divmod(at, 60)), rng.choice(["sshd", "cron"]), str(rng.randrange(10**4, 10**5))]
+        peer = f"{word(rng)} port {rng.randrange(10**4, 10**5)}"
+        rows += [[*start, f"{what} from {peer}"] for what in ("Disconnected", "Received disconnect")]
+    result = pumice.dedupe(frame([*rows, rows[-1]], ["timestamp", "program", "pid", "message"]))
+    assert result.clusters.to_list() == [*range(1, 601), 600]
+
+
+def test_customers_with_a_clock_and_a_source_are_no_log():
+    rows = people(300)
+    rows += [[*row[:2], None, row[3]] for row in rows[:60]]
+    rows = [[*row, f"2024-04-05 {at // 60:02}:{at % 60:02}:07", "ab"[at % 2]] for at, row in enumerate(rows)]
+    assert pumice.dedupe(frame(rows, [*"abcd", "created", "source"])).to_dict()["duplicates"] == 60
+
+
+@pytest.mark.parametrize("change", ["legal form", "account", "zip"])
+def test_copies_without_a_misspelt_word_are_no_siblings(change):
+    rng = random.Random(16)
+    names = [word(rng) for _ in range(60)]
+
+    def row():
+        if change == "legal form":
+            return [f"{word(rng)} {word(rng)} Ltd"]
+        code = rng.randrange(10**8, 10**9) if change == "account" else rng.randrange(10**4, 10**5)
+        return [*rng.choices(names, k=1 if change == "account" else 3), f"{rng.random() * 900:.2f}", f"{code}0"]
+
+    rows = [row() for _ in range(800)]
+    rows += [
+        [*rest, last.replace("Ltd", "Inc") if change == "legal form" else last[:-1] + "1"] for *rest, last in rows[:100]
+    ]
+    assert pumice.dedupe(frame(rows, "abcde"[: len(rows[0])])).to_dict()["duplicates"] == 100
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "level"),
+    [
+        ("pale ale", "ale pale", "slips or gaps"),
+        ("digital camera", "digital camer", "slips or gaps"),
+        ("photo shop pro", "photoshop professional", "slips or gaps"),
+        ("kdl 46", "kdl46", "slips or gaps"),
+        ("stout", "coffee stout", "more words"),
+        ("stout", "stout 2012", "another word or number"),
+        ("camcorder hf10", "camcorder hf100", "another word or number"),
+        ("coat xl", "coat xxl", "another word or number"),
+        ("east region", "west region", "another word or number"),
+    ],
+)
+def test_slips_and_meant_differences(one, other, level):
+    whole = Differences([Column("name", "text", *coded(pl.Series([one, other]), "text"))])
+    assert whole.labels[whole.levels(np.array([0], np.int32), np.array([1], np.int32))[0]] == level

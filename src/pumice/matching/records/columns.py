@@ -13,6 +13,7 @@ from pumice.matching.records.kernels import Ints, Weights
 from pumice.matching.records.kinds import Kind, comparable_text
 from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
 from pumice.values.codes import dense_codes
+from pumice.values.types import name_words
 
 LEVELS = "different", "faintly alike", "somewhat alike", "alike", "very close", "equal"
 ALIKE, CLOSE, EQUAL = 3, 4, 5
@@ -24,6 +25,8 @@ _COMMON = 0.005  # of the rows
 _MOST_GRAMS = 4_000_000
 _TOGETHER = 10  # pairs
 _SWAPS = 3  # pairs with two cells crosswise, which chance does not explain
+_BIRTH = {"dob", "birth", "born", "birthday", "birthdate"}
+GIVEN_NAME = {"first", "given", "forename", "firstname"}
 
 
 def coded(cells: pl.Series, kind: Kind = "exact") -> tuple[pl.Series, Ints]:
@@ -44,7 +47,8 @@ class Column:
         self.counts = np.bincount(codes + 1, minlength=len(values) + 1)[1:]
         spaces = values.str.count_matches(" ", literal=True).to_numpy()
         self.words = float(spaces @ self.counts) / max(int(self.counts.sum()), 1) + 1
-        self.is_category = 10 * len(self.values) < self.counts.sum() and kind != "number"
+        self.has_few_values = bool(10 * len(self.values) < self.counts.sum())
+        self.is_category = self.has_few_values and kind != "number"
         # Rows of other values, so that in a tiny table a name is rare. A column that repeats itself gets few.
         self.unseen = _UNSEEN * (max(len(self.values) - 1, 0) / max(int(self.counts.sum()) - 1, 1)) ** 1.5
         self.swaps: dict[str, Ints] = {}  # another column's cells, in this one's codes
@@ -56,6 +60,26 @@ class Column:
     def is_wordy(self) -> bool:
         """In a date or a code, a group of digits says little alone."""
         return self.kind in ("text", "name", "company", "address")
+
+    @property
+    def is_measure(self) -> bool:
+        return self.kind in ("number", "time") or (self.kind == "date" and not name_words(self.name) & _BIRTH)
+
+    @property
+    def is_personal(self) -> bool:
+        return bool(name_words(self.name) & (_BIRTH | GIVEN_NAME))
+
+    @cached_property
+    def is_incidental(self) -> bool:
+        """An amount, a time, or a code that no two rows share."""
+        is_own_code = self.counts.max(initial=1) == 1 and self.words < 1.5 and self.values.str.contains("[0-9]").all()
+        return self.kind in ("number", "time") or bool(is_own_code)
+
+    @cached_property
+    def lone_words(self) -> pl.Series:
+        """Those that only one value has, as a misspelt one."""
+        words = words_of(self.values)["token"]
+        return words.filter(words.is_unique())
 
     @cached_property
     def _bytes(self) -> tuple[kernels.Starts, np.ndarray]:

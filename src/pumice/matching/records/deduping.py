@@ -14,6 +14,7 @@ from pumice.matching.records.columns import Column, coded, find_swaps
 from pumice.matching.records.kernels import Ints, average_linkage
 from pumice.matching.records.kinds import Kind
 from pumice.matching.records.scoring import Answers, Scorer, chance_of
+from pumice.matching.records.siblings import without_siblings
 from pumice.matching.records.training import fitted
 from pumice.matching.records.whole import record_vectors
 from pumice.model.table import cells_of
@@ -24,6 +25,7 @@ THRESHOLD = 0.3
 _WORTH_A_LOOK = -3  # bits
 _NO_ROWS = np.zeros(0, np.int32)
 _RARE = 3  # records with a value
+_HEAD = 1000  # rows that tell a log
 _BINDING = 1e9  # as an answer's chance, it outweighs any other pairs between two clusters
 
 
@@ -47,7 +49,7 @@ class Deduper:
         known: Ints = _NO_ROWS,
     ) -> None:
         """Rows in `apart` stay records of their own. `known` has the saved clusters of the first rows."""
-        self.known = known
+        self.known, self._head = known, text.head(_HEAD)
         made = each_in_threads(lambda name: coded(cells_of(text, name), kinds[name]), list(kinds))
         blocked = joint_codes([coded(cells_of(text, name), "text")[1] + np.int64(1) for name in blocks], text.height)
         keys = pl.DataFrame({str(at): each for at, each in enumerate([*(codes for _, codes in made), blocked])})
@@ -68,7 +70,9 @@ class Deduper:
     def fit(self, answers: Answers) -> Scorer:
         find_swaps(self.columns, *self._retrieved)
         said = self.placed(answers)
-        return fitted(self.columns, self.vectors, [range(len(self.rows))], without(self._retrieved, said[:2]), said)
+        pairs = without(self._retrieved, said[:2])
+        scorer = fitted(self.columns, self.vectors, [range(len(self.rows))], pairs, said)
+        return without_siblings(scorer, self.columns, pairs, said, self._head)
 
     def placed(self, answers: Answers) -> Answers:
         return Answers(self.places[answers.left], self.places[answers.right], answers.is_match)

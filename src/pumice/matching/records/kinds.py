@@ -29,7 +29,7 @@ _DIRECTIONS = {
     "north": "n", "south": "s", "east": "e", "west": "w", "first": "1st", "second": "2nd", "third": "3rd",
     "fourth": "4th", "fifth": "5th", "sixth": "6th", "seventh": "7th", "eighth": "8th", "ninth": "9th", "tenth": "10th",
 }  # fmt: skip
-_LEGAL_FORMS = {
+LEGAL_FORMS = {
     "incorporated": "inc", "corporation": "corp", "company": "co", "limited": "ltd", "l l c": "llc", "p l c": "plc",
     "g m b h": "gmbh", "international": "intl",
 }  # fmt: skip
@@ -75,7 +75,7 @@ def kind_of(name: str, cells: pl.Series) -> Kind:
         return "code"
     if share(r"^(?:\S+ ){8}") > 0.2:
         return "text"
-    for kind, words in ("address", _STREETS), ("company", _LEGAL_FORMS):
+    for kind, words in ("address", _STREETS), ("company", LEGAL_FORMS):
         if share(rf" (?:{'|'.join([*words, *words.values()])})\b") >= _MARKED:
             return kind  # type: ignore[return-value]
     return "name" if share(r"^\D+$") >= 0.8 and share(r"^(?:\S+ ){3}") < 0.2 else "text"
@@ -120,7 +120,7 @@ def comparable_text(kind: Kind, cells: pl.Series) -> pl.Series:
     text = plain_text(cells)
     if kind in ("date", "number"):
         return _by_value(cells, kind).fill_null(text)
-    if short := {"address": _STREETS | _DIRECTIONS, "company": _LEGAL_FORMS}.get(kind):
+    if short := {"address": _STREETS | _DIRECTIONS, "company": LEGAL_FORMS}.get(kind):
         spaced = " " + text + " "
         for _ in range(2):  # neighbours share the space between them
             spaced = spaced.str.replace_many([f" {word} " for word in short], [f" {word} " for word in short.values()])

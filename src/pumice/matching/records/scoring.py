@@ -2,19 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol, Self
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pumice.engines.threads import each_in_threads
-from pumice.matching.fellegi_sunter import UNKNOWN, Floats, Levels, Model
+from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Floats, Levels, Model
 from pumice.matching.records.columns import EQUAL, Column
+from pumice.matching.records.differences import Differences
 from pumice.matching.records.kernels import Ints
+from pumice.matching.records.whole import Likeness
 
 _BATCH = 1 << 19
 _SHIFTS, _SPREAD = np.linspace(-40, 40, 161), 3.0  # bits that answers may move all scores by, and are likely to
 _SLIPS = 0.02  # the share of answers that no model explains
+_SIBLING = -4  # bits that siblings have at most, however much they share
 
 
 class Comparer(Protocol):
@@ -67,7 +71,9 @@ def _bits_of(model: Model, levels: Sequence[Levels]) -> list[Floats]:
 class Scorer:
     comparers: Sequence[Comparer]
     model: Model  # its share is the odds of a match before any comparison
-    rivals: tuple[Model, ...] = ()  # of rows that have much in common and are not one, as in a household
+    # Of rows that have much in common and are not one, as in a household. That of siblings has a single comparison,
+    # whose m is 1 for the levels of Differences that make a sibling.
+    rivals: tuple[Model, ...] = ()
     by_rarity: bool = False  # whether equal values weigh more for being rare, and less for being common
     shift: float = 0  # bits, from the user's answers
 
@@ -92,10 +98,24 @@ class Scorer:
         parts = zip(self.comparers, _bits_of(self.model, levels), rarities, levels, strict=True)
         terms = [Term(each.name, bits + rarity, each.labels, own) for each, bits, rarity, own in parts]
         terms.append(Term("(before comparing)", np.log2(self.model.share) * ones))
-        if self.rivals:
-            rivals = (np.log2(each.share) + sum(_bits_of(each, levels)) + sum(rarities) for each in self.rivals)
+        if related := [each for each in self.rivals if len(each.comparisons) > 1]:
+            rivals = (np.log2(each.share) + sum(_bits_of(each, levels)) + sum(rarities) for each in related)
             terms.append(Term("(related, yet not one)", -np.logaddexp2.reduce([0 * ones, *rivals])))
-        return terms + [Term("(your answers)", self.shift * ones)] * bool(self.shift)
+        terms += [Term("(your answers)", self.shift * ones)] * bool(self.shift)
+        for siblings in (each.comparisons[0] for each in self.rivals if len(each.comparisons) == 1):
+            terms.append(self._as_siblings(siblings, left, right, np.sum([term.bits for term in terms], axis=0)))
+        return terms
+
+    @cached_property
+    def _differences(self) -> Differences:
+        first = self.comparers[0]
+        return Differences(first.columns if isinstance(first, Likeness) else cast(Sequence[Column], self.comparers))
+
+    def _as_siblings(self, siblings: Comparison, left: Ints, right: Ints, bits: Floats) -> Term:
+        levels, at = np.full(len(left), UNKNOWN, np.int8), np.flatnonzero(bits > _SIBLING)
+        levels[at] = self._differences.levels(left[at], right[at])
+        taken = np.where(np.append(siblings.m, 0)[levels], _SIBLING - bits, 0)
+        return Term(Differences.name, taken, Differences.labels, levels)
 
     def bits(self, left: Ints, right: Ints) -> Floats:
         batches = (slice(at, at + _BATCH) for at in range(0, max(len(left), 1), _BATCH))

@@ -13,7 +13,7 @@ import numpy as np
 from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Floats, Levels, Model, fit_classes
 from pumice.matching.records.candidates import Pairs
-from pumice.matching.records.columns import ALIKE, EQUAL, LEVELS, Column, own_shares
+from pumice.matching.records.columns import ALIKE, EQUAL, GIVEN_NAME, LEVELS, Column, own_shares
 from pumice.matching.records.scoring import Answers, Scorer, shares
 from pumice.matching.records.vectors import Vectors
 from pumice.matching.records.whole import Likeness, Numbers
@@ -32,8 +32,6 @@ _FLAWLESS, _TELLING = 0.95, 2.5  # agreement; bits, which is more than a column 
 _STRICT, _RARE = (0.0005, 0.0005, 0.001, 0.018, 0.13, 0.85), 0.003  # m, and the share of the proposed pairs
 _INCIDENTAL = 0.3  # what an amount or a time counts for: one thing's records often differ in those
 _IDENTIFYING = 3  # columns that EM needs to tell its classes apart
-_BIRTH = {"dob", "birth", "born", "birthday", "birthdate"}
-_GIVEN_NAME = {"first", "given", "forename", "firstname"}
 _DESCRIPTION = 15  # words
 _STEPS = tuple((np.arange(1, 40) / 40).tolist())
 _SHARPNESS = 40  # bits from a cosine of 0 to one of 1
@@ -59,20 +57,10 @@ def _untrained(column: Column, weight: float, strangers: Pairs) -> Comparison:
     return Comparison(_START, chance, ordered=True, weight=weight, likeness=_LIKENESS)
 
 
-def _is_measure(column: Column) -> bool:
-    return column.kind in ("number", "time") or (column.kind == "date" and not name_words(column.name) & _BIRTH)
-
-
-def _is_incidental(column: Column) -> bool:
-    """An amount, a time, or a code that no two rows share."""
-    is_own_code = column.counts.max(initial=1) == 1 and column.words < 1.5 and column.values.str.contains("[0-9]").all()
-    return column.kind in ("number", "time") or bool(is_own_code)
-
-
 def _usual_differences(columns: Sequence[Column]) -> list[np.ndarray]:
     """What related rows are known to differ in: a family in given names, a customer's orders in amounts and dates."""
-    given = np.array([bool(name_words(each.name) & _GIVEN_NAME) for each in columns])
-    amounts, measures = np.array([(each.kind == "number", _is_measure(each)) for each in columns]).T
+    given = np.array([bool(name_words(each.name) & GIVEN_NAME) for each in columns])
+    amounts, measures = np.array([(each.kind == "number", each.is_measure) for each in columns]).T
     return [each for each in (given, amounts, measures & amounts.any()) if each.any()]
 
 
@@ -107,8 +95,8 @@ class _Classes:
         """`own` multiplies each pair's odds as a duplicate, and `others` its odds in the other classes."""
         self.start, self.levels, self.own, self.others = start, levels, own, others
         bits = np.array([1e-9 - each.weight * np.log2(each.u[EQUAL]) for each in start.comparisons])
-        self.is_incidental = np.array([_is_incidental(each) for each in columns])
-        self.is_measure = np.array([_is_measure(each) for each in columns])
+        self.is_incidental = np.array([each.is_incidental for each in columns])
+        self.is_measure = np.array([each.is_measure for each in columns])
         filled = [np.mean(own != UNKNOWN) if len(own) else 1 for own in levels]
         self.says = bits * filled * np.where(self.is_incidental, _INCIDENTAL, 1)
         # A near amount or date is no sign of a copy, as a near spelling is.
@@ -172,7 +160,7 @@ class _Classes:
 
 def _is_prose(columns: Sequence[Column]) -> bool:
     """Titles and descriptions, with too little else to tell things apart."""
-    sharp = [each for each in columns if not _is_incidental(each) and 4 * len(each.values) > len(each.codes)]
+    sharp = [each for each in columns if not each.is_incidental and 4 * len(each.values) > len(each.codes)]
     return len(sharp) < _IDENTIFYING > len(columns) - len(sharp) and any(each.words > _DESCRIPTION for each in sharp)
 
 

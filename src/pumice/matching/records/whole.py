@@ -15,7 +15,8 @@ from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_part
 _MOST_LETTERS = 6_000_000  # for retrieval by letters as well as words
 _SHORT, _SLIP = 8, 0.8  # words of a record that is also compared letter by letter; the least likeness of a slip
 _CODE, _SEARCHED = 5, 1000  # characters
-_LONG = 25  # words of a description, whose numbers are too many to name anything
+LONG = 25  # words of a description, whose numbers are too many to name anything
+SHARED_CODE = 4  # a level of Numbers
 
 
 def record_vectors(columns: Sequence[Column]) -> Vectors:
@@ -46,7 +47,7 @@ class Likeness:
     name = "(whole record)"
 
     def __init__(self, columns: Sequence[Column], vectors: Vectors, bounds: Sequence[float]) -> None:
-        self.vectors, self.bounds = vectors, bounds
+        self.columns, self.vectors, self.bounds = columns, vectors, bounds
         self.labels = (f"under {bounds[0]:.0%} alike", *(f"{bound:.0%} alike" for bound in bounds))
         self.words = sum(each.words * int(each.counts.sum()) for each in columns) / len(columns[0].codes)
         self._short = Column("", "text", *coded(_joined(columns))) if self.words < _SHORT else None
@@ -76,8 +77,8 @@ class Numbers:
     @cached_property
     def _texts(self) -> tuple[np.ndarray, ...]:
         """Each record's words with digits, and all its text."""
-        named = _joined([each for each in self._columns if each.words < _LONG] or self._columns)
-        codes = named.str.extract_all("[^ ]*[0-9][^ ]*").list.head(_LONG).list.join(" ")
+        named = _joined([each for each in self._columns if each.words < LONG] or self._columns)
+        codes = named.str.extract_all("[^ ]*[0-9][^ ]*").list.head(LONG).list.join(" ")
         return *bytes_of(codes + " "), *bytes_of(_joined(self._columns).str.head(_SEARCHED) + " ")
 
     def levels(self, left: Ints, right: Ints) -> Levels:
@@ -89,7 +90,7 @@ class Numbers:
         cases = {
             UNKNOWN: (longest == 0) & (lacking < 2),
             0: longest == 0,
-            4: (longest >= _CODE) & (lacking < 2),
+            SHARED_CODE: (longest >= _CODE) & (lacking < 2),
             1: lacking == 2,
             2: lacking == 1,
         }
