@@ -94,3 +94,9 @@ def test_summaries_agree_with_plain_python(engine):
 
 def test_columns_with_the_same_values_in_other_rows_are_not_identical():
     assert pumice.profile(pl.DataFrame({"a": [1, 2], "b": [2, 1]})).table.identical_columns == []
+
+
+def test_a_log_whose_times_have_no_year_is_known_as_one():
+    times = [f"Apr  5 07:{at // 60:02}:{at % 60:02}" for at in range(200)]
+    table = pl.DataFrame({"timestamp": times, "host": "gate", "src_ip": [f"10.0.0.{at}" for at in range(200)]})
+    assert "timestamp runs in time order" in pumice.profile(table).table.log_signs

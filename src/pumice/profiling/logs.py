@@ -54,6 +54,8 @@ def _ticks(profile: ColumnProfile, sample: pl.DataFrame) -> bool:
     cells = cells_of(sample, profile.name)
     if 2 * cells.str.contains(":[0-9]{2}[.,][0-9]*[1-9]|^[0-9]{10}").sum() > len(cells):
         return True
+    if not profile.type.is_strict:  # such as syslog's times, which have no year
+        return False
     steps = profile.type.read(cells).to_physical().diff()
     steps = steps.filter((sample[ROW].diff() == 1) & (steps != 0))
     return len(steps) > 3 and 2 * steps.value_counts()["count"].sort()[-1] > len(steps)

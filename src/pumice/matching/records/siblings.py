@@ -84,6 +84,4 @@ def _is_log(columns: Sequence[Column], names: Sequence[Column], head: pl.DataFra
         return False
     cells = {each.name: cells_of(head, each.name).alias("value") for each in columns}
     profiles = [profile_column(name, own.value_counts(), own) for name, own in cells.items()]
-    # Times that are only text have no order and no steps, so the first stands for all.
-    unread = {each.name: pl.lit(cells[each.name][0], pl.String) for each in profiles if not each.type.is_strict}
-    return log_signs(profiles, head.with_columns(**unread).with_row_index(ROW)) is not None
+    return log_signs(profiles, head.with_row_index(ROW)) is not None
