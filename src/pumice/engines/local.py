@@ -32,12 +32,14 @@ class LocalEngine:
     progress: Progress = quiet
     _files: int = field(default=0, init=False)  # written to the scratch folder so far
 
-    def load(self, reader: Reader) -> Table:
-        """Read a source once, numbering its rows."""
+    def load(self, reader: Reader, first: Callable[[pl.DataFrame], None] | None = None) -> Table:
+        """Read a source once, numbering its rows. `first` is shown the first of them, long before the rest."""
         parts: list[pl.LazyFrame] = []
         height = held = 0
         for block in reader.blocks():
             numbered = block.select(pl.int_range(height + 1, height + 1 + block.height).alias(ROW)).hstack(block)
+            if first and block.height and not height:
+                first(numbered)
             height += block.height
             held += int(block.estimated_size()) + _VIEW_BYTES * block.height * block.width
             parts.append(numbered.lazy() if held <= self.memory_budget else self._spill(numbered))

@@ -10,7 +10,6 @@ from typing import Any, Unpack, get_args
 
 import polars as pl
 
-from pumice import __version__
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import own_suffix, write_patched
 from pumice.jobs.corrections import Review, read_lessons
@@ -169,6 +168,19 @@ def _without_duplicates(
     return step, table, merged
 
 
+def output_name(table: Table) -> str:
+    layout = table.layout
+    if table.reshaped:
+        return "clean" + {"delimited": ".csv", "excel": ".xlsx", "jsonl": ".jsonl"}.get(layout.format, ".parquet")
+    return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
+
+
+def begin_folder(table: Table, draft: Path) -> None:
+    layout = table.layout
+    suffix = layout.source.suffix if layout.format == "excel" else own_suffix(layout)
+    run_folder.begin(layout.source, draft, suffix, output_name(table))
+
+
 @dataclass(frozen=True, repr=False)
 class Cleaned:
     """The result of `clean`. In a notebook it shows as the report."""
@@ -194,10 +206,7 @@ class Cleaned:
 
     @property
     def output_name(self) -> str:
-        layout = self.table.layout
-        if self.table.reshaped:
-            return "clean" + {"delimited": ".csv", "excel": ".xlsx", "jsonl": ".jsonl"}.get(layout.format, ".parquet")
-        return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
+        return output_name(self.table)
 
     def report(self) -> str:
         """The page of report.html."""
@@ -209,34 +218,27 @@ class Cleaned:
         folder, source = local_path(folder), self.table.layout.source
         self.engine.progress("Writing", 0)
         with whole_folder(folder, run_folder.files_to_replace(folder, source, force)) as draft:
-            suffix = source.suffix if self.table.layout.format == "excel" else own_suffix(self.table.layout)
-            manifest = run_folder.Manifest(
-                run_folder=run_folder.VERSION,
-                pumice=__version__,
-                input=source.name,
-                input_sha256=source.sha256,
-                several=bool(source.parts),
-                originals=run_folder.keep_originals(source, draft, suffix),
-                output=self.output_name,
-            )
-            recipe = self.recipe.giving(self._write_table(draft / manifest.output))
-            self.engine.progress("Writing", 0.6)
-            with new_file(draft / run_folder.FINDINGS) as file:
-                write_for_people(self.findings.frame, file)
+            begin_folder(self.table, draft)
+            recipe = self.write_results(draft)
             if self.xlsx:
                 with new_file(draft / run_folder.WORKBOOK) as file:
                     write_text_workbook(self.findings.frame, file)
             if self.decisions.height:
                 with new_file(draft / run_folder.DECISIONS) as file:
                     self.decisions.write_parquet(file)
-            for name, text in (
-                (run_folder.RECIPE, recipe.to_yaml()),
-                (run_folder.REPORT, self.report()),
-                (run_folder.MANIFEST, manifest.model_dump_json(indent=2) + "\n"),
-            ):
-                with new_file(draft / name) as file:
-                    file.write(text.encode())
+            with new_file(draft / run_folder.RECIPE) as file:
+                file.write(recipe.to_yaml().encode())
         return dataclasses.replace(self, recipe=recipe, folder=folder)
+
+    def write_results(self, draft: Path) -> Recipe:
+        """The table, the findings and the report. Gives the recipe that expects that table."""
+        recipe = self.recipe.giving(self._write_table(draft / self.output_name))
+        self.engine.progress("Writing", 0.6)
+        with new_file(draft / run_folder.FINDINGS) as file:
+            write_for_people(self.findings.frame, file)
+        with new_file(draft / run_folder.REPORT) as file:
+            file.write(self.report().encode())
+        return recipe
 
     def _write_table(self, path: Path) -> str | None:
         """Gives the SHA-256 that a replay must match, if there is one file that it would write alike."""

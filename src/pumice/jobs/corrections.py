@@ -207,11 +207,12 @@ def read_reference(
     )
 
 
-def read_decisions(folder: Path) -> pl.DataFrame:
+def read_decisions(folder: Path, schema: pl.Schema = DECISIONS) -> pl.DataFrame:
     if not (path := folder / run_folder.DECISIONS).is_file():
-        return DECISIONS.to_frame()
+        return schema.to_frame()
     try:
-        return pl.read_parquet(path.read_bytes()).select(DECISIONS.names()).cast(DECISIONS)
+        found = pl.read_parquet(path.read_bytes()).cast(DECISIONS)
+        return pl.concat([schema.to_frame(), found], how="diagonal").select(schema.names())
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path} is damaged. Use a backup of the folder, or remove that file.") from error
 

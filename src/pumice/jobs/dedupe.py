@@ -25,7 +25,7 @@ from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table, column, require_columns, unused
 from pumice.report.matches import clusters_page
 from pumice.report.page import notebook_frame
-from pumice.steps.dedupe import merged_rows, text_in_memory
+from pumice.steps.dedupe import Answer, answers_of, merged_rows, text_in_memory
 from pumice.store.match_model import CLUSTER, Settings, is_model, read_model, write_model
 
 
@@ -40,6 +40,7 @@ def dedupe(
     block: str | Sequence[str] = (),
     threshold: float | str | None = None,
     answers: Location | None = None,
+    decided: Sequence[Answer] = (),
     ask: int = 0,
     prompt: Prompt | None = None,
     explain: Sequence[int] = (),
@@ -82,7 +83,10 @@ def dedupe(
     least = least if least is not None else saved.threshold if saved else THRESHOLD
     records = Records(text, (own := range(len(known), text.height), own))
     records.check_pair(explain)
-    said = questions.earlier(engine, records)
+    if not all(a != b and min(a, b) > 0 and max(a, b) <= table.height for a, b, _ in decided):
+        raise InputError(f"decided= takes two different row numbers up to {table.height:,}, and True or False.")
+    given = answers_of([(a + len(known), b + len(known), is_same) for a, b, is_same in decided])
+    said = questions.earlier(engine, records).followed_by(given)
 
     engine.progress("Matching", 0)
     deduper = Deduper(text, kinds, keys, np.append(said.left, said.right), known)

@@ -17,12 +17,11 @@ from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
 from pumice.model.recipe import Recipe
-from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.archive import Archive, is_archive
 from pumice.store.atomic import new_file, whole_folder
 from pumice.store.restore_file import beside
-from pumice.store.run_folder import RECIPE, RESTORE, Original, RunFolder, check_output_file
+from pumice.store.run_folder import RECIPE, RESTORE, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
 
 
@@ -137,17 +136,9 @@ def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None)
 
 
 def _after_step(engine: LocalEngine, run: RunFolder, step: int, destination: Destination) -> list[str]:
-    recipe, scratch = Recipe.load(run.path / RECIPE), Scratch()
+    recipe = Recipe.load(run.path / RECIPE)
     if not 0 <= step <= len(recipe.steps):
         raise InputError(f"The run has {counted(len(recipe.steps), 'step')}. Give --step 0 to {len(recipe.steps)}.")
     if step < len(recipe.steps):
         recipe = replace(recipe, steps=recipe.steps[:step]).giving(None)
-
-    def unpacked(original: Original) -> Source:
-        with scratch.file() as (path, file):
-            run.write_original(original, file)
-        return Source(original.restored_as, path, scratch=scratch)
-
-    sources = list(map(unpacked, run.manifest.originals))
-    source = Source.of_many(sources) if run.manifest.several else sources[0]
-    return replay(engine, recipe, source, ReadOptions(), Outputs(destination)).notes
+    return replay(engine, recipe, run.source(), ReadOptions(), Outputs(destination)).notes

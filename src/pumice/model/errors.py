@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,22 @@ def writing(path: Path) -> Iterator[None]:
         wrong_place = error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
         kind = InputError if wrong_place else PumiceError
         raise kind(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+
+
+def message_of(error: BaseException) -> tuple[str, int]:
+    """What to tell the user, and the exit status."""
+    if isinstance(error, PumiceError):
+        return str(error), error.exit_status
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Nothing was left half written.", 3
+    if isinstance(error, MemoryError):
+        return "Out of memory. Close other programs, or split the file.", 3
+    if isinstance(error, OSError):
+        return f"{error.filename or 'A file'}: {error.strerror or error}. Check it and run again.", 2
+    if os.environ.get("PUMICE_TRACEBACK"):
+        traceback.print_exception(error)
+    cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    return f"A fault in Pumice ({cause}). For a bug report, run again with PUMICE_TRACEBACK=1.", 3
 
 
 def missing_extra(extra: str, purpose: str) -> InputError:

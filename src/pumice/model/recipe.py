@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,6 +57,12 @@ class Declared(ReadOptions):
         return {"file": self.file, **options} if (options := self.options.settled()) else self.file
 
 
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    skip: bool = False
+
+
 class _Document(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -63,7 +70,7 @@ class _Document(BaseModel):
     read: ReadOptions = ReadOptions()
     origin: Origin | None = None
     inputs: dict[TableName, Declared] = {}
-    steps: list[dict[str, Any]] = []
+    steps: list[_Entry] = []
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,19 @@ class Recipe:
     read: ReadOptions = field(default_factory=ReadOptions)  # holds for every main input
     origin: Origin | None = None
     inputs: Mapping[str, Declared] = field(default_factory=dict)
+    skipped: tuple[tuple[int, Step], ...] = ()  # switched off; each with its place among all the entries
+
+    @property
+    def entries(self) -> list[tuple[Step, bool]]:
+        """Every step in order, and whether it runs."""
+        entries = [(step, True) for step in self.steps]
+        for place, step in self.skipped:
+            entries.insert(place, (step, False))
+        return entries
+
+    def having(self, entries: Sequence[tuple[Step, bool]]) -> Self:
+        skipped = tuple((place, step) for place, (step, runs) in enumerate(entries) if not runs)
+        return replace(self, steps=tuple(step for step, runs in entries if runs), skipped=skipped)
 
     def made_from(self, source: Source) -> bool:
         return self.origin is not None and self.origin.input_sha256 == source.sha256
@@ -91,12 +111,15 @@ class Recipe:
         if self.inputs:
             head["inputs"] = {name: each.entry() for name, each in self.inputs.items()}
         parts = ["# Replay with: pumice apply recipe.yaml INPUT -o OUTPUT\n", _dump(head, flow=False)]
-        parts.append("steps:\n" if self.steps else "steps: []\n")
-        for number, step in enumerate(self.steps, 1):
+        parts.append("steps:\n" if self.entries else "steps: []\n")
+        numbers = count(1)
+        for step, runs in self.entries:
             sentence = "".join(char if char.isprintable() else " " for char in step.describe())
-            fields = {"step": step.name, **step.model_dump(mode="json", exclude_defaults=True)}
+            fields = {"step": step.name, **({} if runs else {"skip": True}), **step.to_dict()}
             nested = any(isinstance(value, list) for value in fields.values())
-            parts.append(f"\n# {number}. {sentence}\n{_dump([fields], flow=None if nested else False)}")
+            parts.append(
+                f"\n# {next(numbers) if runs else 'Off'}. {sentence}\n{_dump([fields], flow=None if nested else False)}"
+            )
         return "".join(parts)
 
     @classmethod
@@ -116,8 +139,11 @@ class Recipe:
             document = _Document.model_validate(fields)
         except ValidationError as error:
             raise InputError(f"{name} has a fault in {first_problem(error)}.") from error
-        steps = (step_from(entry, f"{name}, step {number}") for number, entry in enumerate(document.steps, 1))
-        return cls(tuple(steps), document.read, document.origin, document.inputs)
+        entries = [
+            (step_from(dict(entry.model_extra or {}), f"{name}, step {number}"), not entry.skip)
+            for number, entry in enumerate(document.steps, 1)
+        ]
+        return cls((), document.read, document.origin, document.inputs).having(entries)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -3,7 +3,7 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -77,6 +77,10 @@ class Step(BaseModel):
     def moves_rows(self) -> bool:
         """Whether it may add, remove or reorder rows."""
         return False
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields as plain data, without those that are at their defaults."""
+        return self.model_dump(mode="json", exclude_defaults=True)
 
     @abstractmethod
     def describe(self) -> str:

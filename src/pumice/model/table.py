@@ -53,6 +53,10 @@ class Table:
         source = replace(self.layout.source, database=DatabaseTable(tables=self.layout.source.database.tables))
         return replace(self, frame=frame, original=frame, layout=replace(self.layout, source=source), reshaped=True)
 
+    def numbered(self) -> "Table":
+        """The table as if it had been read like this."""
+        return self.succeeded_by(self.frame.drop(ROW))
+
     def noting(self, *notes: str) -> "Table":
         return replace(self, layout=replace(self.layout, notes=(*self.layout.notes, *notes)))
 

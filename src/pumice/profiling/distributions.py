@@ -24,14 +24,19 @@ def distribution(values: pl.Series, counts: pl.Series, value_type: ValueType) ->
     points, weights = ordered["value"].to_numpy(), ordered["count"].to_numpy()
     ranks = np.cumsum(weights)
     chosen = points[np.searchsorted(ranks, [max(1, np.ceil(share * ranks[-1])) for share in QUANTILES.values()])]
-    halves = points / 2  # so that the span of the largest floats is finite too
-    span = halves[-1] - halves[0]
-    bins = int(min(_BINS, 2 * span + 1)) if value_type.name == "integer" else _BINS
-    places = np.minimum((halves - halves[0]) / (span or 1) * bins, bins - 1).astype(np.int64)
+    places, bins = binned(points, value_type)
     return Distribution(
         {name: _shown(point, value_type) for name, point in zip(QUANTILES, chosen.tolist(), strict=True)},
-        np.bincount(places, weights, bins if span else 1).astype(np.int64).tolist(),
+        np.bincount(places, weights, bins).astype(np.int64).tolist(),
     )
+
+
+def binned(points: np.ndarray, value_type: ValueType) -> tuple[np.ndarray, int]:
+    """Each point's bin, and the number of bins."""
+    halves = points / 2  # so that the span of the largest floats is finite too
+    span = halves.max() - (least := halves.min())
+    bins = int(min(_BINS, 2 * span + 1)) if value_type.name == "integer" else _BINS if span else 1
+    return np.minimum((halves - least) / (span or 1) * bins, bins - 1).astype(np.int64), bins
 
 
 def _shown(point: float, value_type: ValueType) -> float | str:

@@ -10,7 +10,7 @@ from pumice.repair.lessons import DECISIONS
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Scene
 from pumice.repair.teaching import rare_ones
-from pumice.steps.edit import row_names
+from pumice.steps.row_names import row_names
 from pumice.values.spelling import DIFFERENT
 
 _VALUE, _TRUTH = pl.col("value").fill_null(""), pl.col("truth")

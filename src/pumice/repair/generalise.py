@@ -15,7 +15,7 @@ from pumice.model.step import Step
 from pumice.model.table import ROW, Table, column
 from pumice.rules.discovery.dependencies import JOINT
 from pumice.steps import EditCells, FixEncoding, Replace, ReplaceWhere, Trim
-from pumice.steps.edit import row_names
+from pumice.steps.row_names import row_names
 from pumice.values.cells import as_text
 
 _WITNESS = pl.col("witness")
@@ -55,10 +55,7 @@ class _ColumnRepairs:
                 yield step
         yield from self._replacements(pl.lit(True))
         if self.left.height:
-            named = row_names(self.table).join(self.left.lazy(), ROW).sort(ROW)
-            rows = named.select("hash", "occurrence", "value", "suggestion").collect().rows()
-            cells = [(f"{row_hash:016x}", occurrence, old, new) for row_hash, occurrence, old, new in rows]
-            yield EditCells(column=self.name, cells=cells)
+            yield EditCells.of(self.name, self.engine.join(row_names(self.table), self.left, [ROW]))
 
     def _replacements(self, chosen: pl.Expr) -> Iterator[Step]:
         # What another column spoke for may be right in other rows next month, so it is never replaced everywhere.

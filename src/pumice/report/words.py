@@ -26,6 +26,7 @@ KINDS = {
     "learned": "Learned from your corrections",
     "remembered": "Accepted in an earlier run",
     "decided": "Your decision",
+    "step": "Changed by a step",
     "duplicate": "Duplicate row",
 }
 _FORMATS = {

@@ -1,6 +1,6 @@
 """The step that finds duplicate rows and merges them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, ClassVar, Self
 
@@ -16,13 +16,23 @@ from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of
 from pumice.rules.checking.violations import scales_of
 from pumice.steps.column_step import Name, Names, require_new, text_of
+from pumice.steps.row_names import RowName, places_of
 from pumice.values.cells import text_view
 from pumice.values.codes import dense_codes
 
 if TYPE_CHECKING:
     from pumice.matching.records.kernels import Ints
+    from pumice.matching.records.scoring import Answers
 
 _MOST_CELLS = 200_000_000
+Answer = tuple[int, int, bool]  # two rows of the table, from 1, and whether they stand for one thing
+
+
+def answers_of(said: Sequence[Answer]) -> "Answers":
+    from pumice.matching.records.scoring import Answers
+
+    pairs = np.array(said, np.int32).reshape(-1, 3)
+    return Answers(pairs[:, :2].min(1) - 1, pairs[:, :2].max(1) - 1, pairs[:, 2] == 1)
 
 
 def text_in_memory(engine: LocalEngine, table: Table) -> pl.DataFrame:
@@ -62,6 +72,9 @@ class Dedupe(Step):
     block: Names | None = None
     threshold: Annotated[float, Field(gt=0, le=1)] | None = None
     members: Name | None = None  # a new column for the rows that each came from
+    same: list[tuple[RowName, RowName]] = []  # the user's answers
+    different: list[tuple[RowName, RowName]] = []
+    only_same: bool = False  # merge no rows but those
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -81,14 +94,24 @@ class Dedupe(Step):
         kinds = chosen_kinds(text_in_memory(engine, table), self.columns or (), given, [])
         return self.model_copy(update={"columns": list(kinds) or None, "compare": kinds})
 
-    def clusters(self, table: Table, engine: LocalEngine) -> "Ints":
-        from pumice.matching.records.deduping import THRESHOLD, Deduper
-        from pumice.matching.records.scoring import NO_ANSWERS
+    def answers(self, table: Table, engine: LocalEngine) -> list[Answer]:
+        """Those whose rows are both in the table."""
+        said = [(*pair, is_same) for pairs, is_same in ((self.same, True), (self.different, False)) for pair in pairs]
+        places = dict(places_of(engine, table, (name for each in said for name in each[:2])).rows()) if said else {}
+        return [(places[a] + 1, places[b] + 1, is_same) for a, b, is_same in said if a != b and {a, b} <= places.keys()]
 
+    def clusters(self, table: Table, engine: LocalEngine) -> "Ints":
+        from pumice.matching.pair_clusters import connected_components
+        from pumice.matching.records.deduping import THRESHOLD, Deduper
+
+        said = answers_of(self.answers(table, engine))
+        if self.only_same:
+            return connected_components(table.height, pl.DataFrame(said._asdict()).filter("is_match"))
         if table.height < 2 or not self.compare:
             return np.arange(1, table.height + 1, dtype=np.int32)
-        deduper = Deduper(text_in_memory(engine, table), self.compare, self.block or [])  # type: ignore[arg-type]
-        return deduper.cluster(deduper.fit(NO_ANSWERS), NO_ANSWERS, self.threshold or THRESHOLD).clusters
+        text, apart = text_in_memory(engine, table), np.append(said.left, said.right)
+        deduper = Deduper(text, self.compare, self.block or [], apart)  # type: ignore[arg-type]
+        return deduper.cluster(deduper.fit(said), said, self.threshold or THRESHOLD).clusters
 
     def merging(self, table: Table, engine: LocalEngine, clusters: "Ints") -> Table:
         require_new([self.members] if self.members else [], table)

@@ -10,22 +10,10 @@ from pumice.model.errors import InputError
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
-from pumice.values.cells import text_view
-from pumice.values.hashes import row_hashes
+from pumice.steps.row_names import row_names
 
 _AT = ROW + "at"
 RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
-
-
-def row_names(table: Table) -> pl.LazyFrame:
-    """ROW, the `hash` of the row as it was read, and its `occurrence` among the rows with that hash."""
-    types = {name: dtype for name, dtype in table.original.collect_schema().items() if name != ROW}
-    hashed = text_view(table.original, types).map_batches(
-        lambda rows: rows.select(ROW, row_hashes(rows.drop(ROW))),
-        schema={ROW: pl.Int64, "hash": pl.UInt64},
-        streamable=True,
-    )
-    return hashed.with_columns(occurrence=pl.col(ROW).rank("ordinal").over("hash").cast(pl.Int64))
 
 
 class EditCells(ColumnStep):
@@ -42,6 +30,14 @@ class EditCells(ColumnStep):
         if (self.row is None) != (self.value is None) or not (self.cells or self.row):
             raise ValueError("give row= and value=")
         return self
+
+    @classmethod
+    def of(cls, name: str, edits: pl.DataFrame) -> Self:
+        """From each cell's `hash`, `occurrence`, `value` and `suggestion`."""
+        rows = edits.select("hash", "occurrence", "value", "suggestion").iter_rows()
+        return cls(
+            column=name, cells=[(f"{number:016x}", occurrence, old, new) for number, occurrence, old, new in rows]
+        )
 
     def settled(self, table: Table, engine: LocalEngine) -> Self:
         if self.row is None:

@@ -4,13 +4,13 @@ import operator
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pumice.engines.local import LocalEngine
-from pumice.model.phrases import listed
+from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of, column
 from pumice.rules.checking.violations import Cells, scales_of
@@ -18,6 +18,7 @@ from pumice.rules.parsing import parse_condition
 from pumice.rules.predicates import Comparison
 from pumice.steps.column_step import NEW, ColumnStep, Names, placed, require_new, text_of
 from pumice.steps.columns import ColumnsStep
+from pumice.steps.row_names import RowName, places_of
 
 
 def _by_condition(
@@ -47,16 +48,27 @@ def _by_condition(
 class Select(Step):
     name = "select"
     takes_rest: ClassVar[str] = "where"
-    where: str
+    where: str = ""
+    rows: list[RowName] = []
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.where) == bool(self.rows):
+            raise ValueError("give a condition in where, or the names of rows")
+        return self
 
     @property
     def moves_rows(self) -> bool:
         return True
 
     def describe(self) -> str:
-        return f"{'Keep' if self.name == 'select' else 'Remove'} the rows that meet a condition."
+        which = counted(len(self.rows), "chosen row") if self.rows else "the rows that meet a condition"
+        return f"{'Keep' if self.name == 'select' else 'Remove'} {which}."
 
     def apply(self, table: Table, engine: LocalEngine) -> Table:
+        if self.rows:
+            is_named = pl.int_range(pl.len()).is_in(places_of(engine, table, self.rows)["place"].implode())
+            return table.with_frame(table.frame.filter(is_named == (self.name == "select")))
         return _by_condition(
             table, engine, self.where, lambda rows, met: rows.filter(met if self.name == "select" else ~met)
         )

@@ -9,8 +9,10 @@ from typing import Annotated, BinaryIO, Self
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from pumice import __version__
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
+from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file
 from pumice.store.versioned import read_index
@@ -19,6 +21,7 @@ VERSION = 1
 RESTORE = ".restore"  # after the name of a slimmed table
 MANIFEST, RECIPE, FINDINGS, REPORT = "run.json", "recipe.yaml", "findings.csv", "report.html"
 DECISIONS, WORKBOOK = "decisions.parquet", "findings.xlsx"  # only in some runs
+SESSION = "session.json"  # only in a folder that the workbench has changed
 
 
 def _inside(name: str) -> str:
@@ -46,6 +49,9 @@ class Manifest(BaseModel):
     originals: Annotated[list[Original], Field(min_length=1)]
     output: FileName
 
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=2).encode() + b"\n"
+
 
 @dataclass(frozen=True)
 class RunFolder:
@@ -69,10 +75,20 @@ class RunFolder:
             FINDINGS,
             DECISIONS,
             WORKBOOK,
+            SESSION,
             REPORT,
             self.manifest.originals[0].stored.partition("/")[0],
             self.manifest.output,
         ]
+
+    def source(self) -> Source:
+        """The input, unpacked."""
+        scratch, sources = Scratch(), []
+        for original in self.manifest.originals:
+            with scratch.file() as (path, file):
+                self.write_original(original, file)
+            sources.append(Source(original.restored_as, path, scratch=scratch))
+        return Source.of_many(sources) if self.manifest.several else sources[0]
 
     def write_original(self, original: Original, file: BinaryIO) -> None:
         """An input's bytes, proved by their SHA-256."""
@@ -95,7 +111,7 @@ def restored_names(source: Source) -> list[str]:
     return names
 
 
-def keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
+def _keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
     originals = []
     for part, name in zip(source.files, restored_names(source), strict=True):
         stored = f"original/{name}.zst" if source.parts else f"original{suffix}.zst"
@@ -103,6 +119,27 @@ def keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
             part.copy_to(packed)
         originals.append(Original(name=part.name, restored_as=name, sha256=part.sha256, stored=stored))
     return originals
+
+
+def default_folder(name: str) -> Path:
+    stem = re.sub(r"(\.\w+)?(\.(gz|zst|bz2|xz))?$", "", Path(name).name, count=1)
+    return Path((re.sub(r'[*?\[\]"/\\]', "", stem).strip(".") or "files") + "-clean")
+
+
+def begin(source: Source, folder: Path, suffix: str, output: str) -> Manifest:
+    """Put the original in a new folder, and the manifest that names it."""
+    manifest = Manifest(
+        run_folder=VERSION,
+        pumice=__version__,
+        input=source.name,
+        input_sha256=source.sha256,
+        several=bool(source.parts),
+        originals=_keep_originals(source, folder, suffix),
+        output=output,
+    )
+    with new_file(folder / MANIFEST) as file:
+        file.write(manifest.to_bytes())
+    return manifest
 
 
 def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:

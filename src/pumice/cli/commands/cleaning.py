@@ -1,6 +1,5 @@
 """clean, profile, apply, restore and convert."""
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -42,13 +41,11 @@ class Accept(StrEnum):
 
 
 def _default_folder(inputs: list[str], table: str | None) -> Path:
-    if "://" in inputs[0]:
-        name = table or "query"
-    else:
-        name = (
-            "stdin" if inputs == ["-"] else re.sub(r"(\.\w+)?(\.(gz|zst|bz2|xz))?$", "", Path(inputs[0]).name, count=1)
-        )
-    return Path((re.sub(r'[*?\[\]"/\\]', "", name).strip(".") or "files") + "-clean")
+    from pumice.store.run_folder import default_folder
+
+    return default_folder(
+        (table or "query").replace(".", "_") if "://" in inputs[0] else "stdin" if inputs == ["-"] else inputs[0]
+    )
 
 
 @app.command()
