@@ -24,6 +24,13 @@ def test_python(orders, tmp_path, monkeypatch):
     assert Path("original.csv").read_bytes() == orders.read_bytes()
 
 
+def test_session(orders, tmp_path, monkeypatch):
+    shutil.copytree(orders.parent, tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    exec(example("workbench.md", "python"), {})
+    assert pl.read_csv("orders-clean/clean.csv").equals(pl.read_csv(pumice.clean(orders, "other").folder / "clean.csv"))
+
+
 def test_recipe():
     frame = pl.DataFrame({"postcode": ["01067"], "city": [" Dresdn"], "status": ["Deliverd"]})
     recipe = pumice.Recipe.from_yaml(example("run-folder.md", "yaml"))

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from pumice.steps import Recipe as Recipe
     from pumice.steps import Step as Step
     from pumice.synthesis.learning import learn_transform as learn_transform
+    from pumice.workbench.serving import ui as ui
 
 __version__ = "0.1.0"
 
@@ -61,6 +62,7 @@ _HOMES = {
     },
     **{job: f"jobs.{job}" for job in ("associations", "check", "discover", "label", "outliers")},
     **{job: f"jobs.{job}" for job in ("ingest", "query", "verify", "pseudonymize")},
+    "ui": "workbench.serving",
     "scan": "jobs.query",
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},
     "function": "model.functions",
@@ -78,8 +80,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
-        if name == "steps":
-            return import_module("pumice.steps")
+        if name in ("steps", "session"):
+            return import_module(f"pumice.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'pumice' has no attribute {name!r}")
         return getattr(import_module(f"pumice.{_HOMES[name]}"), name)

@@ -8,7 +8,17 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.commands import archiving, cleaning, matching, outliers, rules, sharing, slimming, transforming
+from pumice.cli.commands import (
+    archiving,
+    cleaning,
+    matching,
+    outliers,
+    rules,
+    sharing,
+    slimming,
+    transforming,
+    workbench,
+)
 
 app = typer.Typer(
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
@@ -20,6 +30,7 @@ app = typer.Typer(
 )
 
 app.add_typer(cleaning.app)
+app.add_typer(workbench.app)
 app.add_typer(transforming.app)
 app.add_typer(slimming.app)
 app.add_typer(archiving.app)

@@ -70,6 +70,10 @@ def by_name(pairs: list[str] | None, option: str) -> dict[str, str]:
     return files
 
 
+def reading_options(context: typer.Context) -> dict[str, Any]:
+    return {name: value for name, value in context.params.items() if name in _READING}
+
+
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options for reading an input. They reach the job through the command's context."""
 

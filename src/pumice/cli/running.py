@@ -1,7 +1,6 @@
 """What happens around every job: its progress, its result, and its one message on failure."""
 
 import json
-import os
 import signal
 import sys
 import time
@@ -12,6 +11,7 @@ from typing import Any
 import typer
 
 import pumice
+from pumice.cli.options import reading_options
 
 _PATIENCE = 0.5  # seconds of work before a progress bar is worth showing
 
@@ -21,11 +21,11 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
     """Gives a function that calls a job with the command's reading options, and shows its result."""
     from pumice.cli import summaries
     from pumice.cli.terminal import printable
+    from pumice.model.errors import message_of
     from pumice.model.functions import load_functions
-    from pumice.model.layout import ReadOptions
 
     def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
-        reading = {name: value for name, value in context.params.items() if name in ReadOptions.model_fields}
+        reading = reading_options(context)
         outputs = (str(context.params.get(name)).partition(".")[0] for name in ("output", "passing", "failing"))
         piped = "-" in outputs and function.__name__ not in ("clean", "profile")
         if piped and context.params["json"]:
@@ -48,19 +48,8 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
         yield call
     except (BrokenPipeError, SystemExit, typer.Exit):  # Rich exits when the reader of a pipe has gone
         raise
-    except pumice.PumiceError as error:
-        message, status = str(error), error.exit_status
-    except KeyboardInterrupt:
-        message, status = "Interrupted. Nothing was left half written.", 3
-    except MemoryError:
-        message, status = "Out of memory. Close other programs, or split the file.", 3
-    except OSError as error:
-        message, status = f"{error.filename or 'A file'}: {error.strerror or error}. Check it and run again.", 2
     except BaseException as error:  # a panic in Polars is not an Exception
-        if os.environ.get("PUMICE_TRACEBACK"):
-            raise
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-        message, status = f"A fault in Pumice ({cause}). For a bug report, run again with PUMICE_TRACEBACK=1.", 3
+        message, status = message_of(error)
     else:
         return
     print(f"pumice: {printable(message)}", file=sys.stderr)

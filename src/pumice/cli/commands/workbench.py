@@ -1,0 +1,37 @@
+"""ui."""
+
+from typing import Annotated
+
+import typer
+
+import pumice
+from pumice.cli.options import reading_options, with_reading_options
+from pumice.cli.running import job
+
+app = typer.Typer()
+
+
+@app.command()
+@with_reading_options
+def ui(
+    context: typer.Context,
+    source: Annotated[
+        list[str] | None, typer.Argument(metavar="[INPUT...]", help="An input or a run folder. Or choose a file there.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="DIR", help="The run folder to save in. [default: NAME-clean]"),
+    ] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+) -> None:
+    """Open the workbench in a browser: look, review and transform, with every action saved as a step.
+
+    \b
+    Examples:
+      pumice ui customers.csv
+      pumice ui customers-clean
+      pumice ui firewall.log --port 8765 --no-browser
+    """
+    with job(context):
+        pumice.ui(source, output, port=port, browser=not no_browser, **reading_options(context))
