@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pumice.engines.local import LocalEngine as LocalEngine
+    from pumice.engines.spark.engine import SparkEngine as SparkEngine
     from pumice.jobs.apply import apply as apply
     from pumice.jobs.associations import associations as associations
     from pumice.jobs.check import check as check
@@ -72,6 +73,7 @@ _HOMES = {
     "LocalEngine": "engines.local",
     "PumiceError": "model.errors",
     "Recipe": "steps",
+    "SparkEngine": "engines.spark.engine",
     "Step": "steps",
     "Table": "model.table",
 }

@@ -10,7 +10,7 @@ import polars as pl
 
 from pumice.anomalies.features import Floats, Measure, groups_of
 from pumice.anomalies.reasons import far_from, joined
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import ROW, cells_of, column
 
 LEAST_VALUES = 5  # in a group, for it to say what is usual
@@ -62,7 +62,7 @@ class ColumnTests:
 
     @classmethod
     def learn(
-        cls, engine: LocalEngine, text: pl.LazyFrame, height: int, test: Test, measures: list[Measure], by: list[str]
+        cls, engine: Engine, text: pl.LazyFrame, height: int, test: Test, measures: list[Measure], by: list[str]
     ) -> "ColumnTests":
         """`text` is a sample, or with `by` the whole table, since a sample would miss the small groups."""
 
@@ -75,7 +75,12 @@ class ColumnTests:
                 norms = norms.join(_norms(cells, test).rename({"norm": str(at)}), "group", "left")
             return norms
 
-        norms = engine.shuffle(text, by, norms_of) if by else norms_of(engine.gather(text))
+        needed = list(map(column, dict.fromkeys([ROW, *by, *(each.name for each in measures)])))
+        norms = (
+            engine.gather(engine.shuffle(text.select(needed), by, norms_of)).sort(ROW)
+            if by
+            else norms_of(text.collect())
+        )
         return cls(test, measures, by, norms.drop(ROW), height * len(measures))
 
     def scores(self, rows: pl.DataFrame) -> Floats:

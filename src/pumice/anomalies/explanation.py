@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import column
 
 SCHEMA = pl.Schema(
@@ -31,10 +31,12 @@ Item = tuple[str, str | None]  # a column and its value
 
 
 def explain(
-    engine: LocalEngine, text: pl.LazyFrame, flag: str, names: Sequence[str], min_support: float, min_risk_ratio: float
+    engine: Engine, text: pl.LazyFrame, flag: str, names: Sequence[str], min_support: float, min_risk_ratio: float
 ) -> pl.DataFrame:
     """The combinations of values of `names` that go with the column `flag`, the highest risk ratio first."""
-    height, odd = text.select(pl.len(), column(flag).sum().alias("odd")).collect().row(0)
+    height, odd = engine.reduce(
+        text.select(all=column(flag).is_not_null(), odd=column(flag)).cast(pl.Int64), pl.all().sum()
+    )
     least = max(_LEAST_OUTLIERS, math.ceil(min_support * odd - 1e-9))
     items = _risky_items(engine, text, flag, names, least, odd / height) if least <= odd < height else []
     if not items:
@@ -67,7 +69,7 @@ def explain(
 
 
 def _risky_items(
-    engine: LocalEngine, text: pl.LazyFrame, flag: str, names: Sequence[str], least: int, rate: float
+    engine: Engine, text: pl.LazyFrame, flag: str, names: Sequence[str], least: int, rate: float
 ) -> list[Item]:
     """The values that are frequent among the outliers, and furthest above their share of them."""
     found = []

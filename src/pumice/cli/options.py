@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,7 +31,7 @@ NamedInputs = Annotated[
 ]
 Written = Annotated[list[str] | None, typer.Option("--write", metavar="NAME=FILE", help="Also write a named table.")]
 SavedRecipe = Annotated[
-    Path | None, typer.Option("--recipe", metavar="FILE", readable=False, help="Save the steps, to replay with apply.")
+    str | None, typer.Option("--recipe", metavar="FILE", help="Save the steps, to replay with apply.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output if it exists.")]
@@ -58,6 +57,10 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "table": (str, "NAME", "With a postgresql:// URL: the table to read."),
     "query": (str, "SQL", "With a postgresql:// URL: the SELECT to read."),
 }
+_SPARK: dict[str, tuple[Any, str, str]] = {
+    "spark": (str, "MASTER", "Run on Spark: local[*], spark://HOST:PORT or yarn. Files may then be on hdfs://."),
+    "spark_conf": (list[str], "K=V", "A setting for Spark. Give it once for each."),
+}
 
 
 def by_name(pairs: list[str] | None, option: str) -> dict[str, str]:
@@ -76,10 +79,17 @@ def reading_options(context: typer.Context) -> dict[str, Any]:
 
 def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
     """Add the options for reading an input. They reach the job through the command's context."""
+    return _with(command, _READING)
 
+
+def with_spark_options(command: Callable[..., None]) -> Callable[..., None]:
+    return _with(command, _SPARK)
+
+
+def _with(command: Callable[..., None], added: dict[str, tuple[Any, str, str]]) -> Callable[..., None]:
     @wraps(command)
     def without_them(**arguments: object) -> None:
-        command(**{name: value for name, value in arguments.items() if name not in _READING})
+        command(**{name: value for name, value in arguments.items() if name not in added})
 
     options = [
         inspect.Parameter(
@@ -88,7 +98,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
             default=None,
             annotation=Annotated[kind | None, typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text)],
         )
-        for name, (kind, metavar, text) in _READING.items()
+        for name, (kind, metavar, text) in added.items()
     ]
     signature = inspect.signature(command)
     without_them.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *options])  # type: ignore[attr-defined]

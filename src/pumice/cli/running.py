@@ -24,6 +24,8 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
     from pumice.model.errors import message_of
     from pumice.model.functions import load_functions
 
+    sessions = ExitStack()
+
     def call(function: Callable[..., Any], *arguments: object, **options: object) -> None:
         reading = reading_options(context)
         outputs = (str(context.params.get(name)).partition(".")[0] for name in ("output", "passing", "failing"))
@@ -31,7 +33,7 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
         if piped and context.params["json"]:
             raise pumice.InputError("-o - and --json both want standard output. Give one of them.")
         with _progress_bar(shows_progress and not context.params["json"] and sys.stderr.isatty()) as progress:
-            options |= {"engine": pumice.LocalEngine(progress=progress), **reading} if reads_table else {}
+            options |= {"engine": _engine(context, progress, sessions), **reading} if reads_table else {}
             result = function(*arguments, **options)
         if context.params["json"]:
             print(json.dumps(result.to_dict(), indent=2))
@@ -45,7 +47,8 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
     try:
         for path in context.find_root().params.get("functions") or ():
             load_functions(path)
-        yield call
+        with sessions:
+            yield call
     except (BrokenPipeError, SystemExit, typer.Exit):  # Rich exits when the reader of a pipe has gone
         raise
     except BaseException as error:  # a panic in Polars is not an Exception
@@ -54,6 +57,22 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
         return
     print(f"pumice: {printable(message)}", file=sys.stderr)
     raise typer.Exit(status)
+
+
+def _engine(context: typer.Context, progress: Callable[[str, float], None], sessions: ExitStack) -> Any:
+    master, pairs = (
+        context.params.get("spark"),
+        [each.partition("=") for each in context.params.get("spark_conf") or ()],
+    )
+    if not all(key and sign for key, sign, _ in pairs) or (pairs and not master):
+        raise pumice.InputError("--spark-conf takes KEY=VALUE, and goes with --spark MASTER.")
+    if not master:
+        return pumice.LocalEngine(progress=progress)
+    from pumice.engines.spark.starting import session
+
+    progress("Starting Spark", 0)
+    sessions.enter_context(spark := session(master, {key: value for key, _, value in pairs}))
+    return pumice.SparkEngine(spark, progress=progress)
 
 
 @contextmanager

@@ -4,29 +4,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain
-from typing import TypeVar
+from typing import ClassVar
 
-import numpy as np
 import polars as pl
 
+from pumice.engines.engine import Engine, PartitionFunction, Route, T, joined_up
 from pumice.formats.reader import Reader
 from pumice.model.errors import InputError
 from pumice.model.progress import Progress, quiet
 from pumice.model.scratch import Scratch
-from pumice.model.table import ROW, Table, column
-from pumice.values.cells import as_text
-from pumice.values.hashes import scrambled
+from pumice.model.table import ROW, Table
 
-Summary = TypeVar("Summary")
-PartitionFunction = Callable[[pl.DataFrame], pl.DataFrame]
 _VIEW_BYTES = 16  # what Polars spends on a text cell besides its characters
 
 
 @dataclass
-class LocalEngine:
-    """Results never depend on the settings, only time and memory do."""
-
+class LocalEngine(Engine):
+    is_local: ClassVar[bool] = True
     partition_rows: int = 1 << 21
     memory_budget: int = 384 << 20  # bytes of a table to hold in memory
     progress: Progress = quiet
@@ -46,7 +40,7 @@ class LocalEngine:
             self.progress(f"Reading {reader.source.name}", reader.share_read)
         if not (layout := reader.layout()).columns:
             raise InputError(f"{reader.source.name} has no header and no rows.")
-        frame = self.settle(pl.concat(of_one_type(parts), how="diagonal_relaxed"))
+        frame = self.settle(joined_up(parts))
         return Table(frame, frame, height, layout)
 
     def settle(self, frame: pl.LazyFrame) -> pl.LazyFrame:
@@ -58,7 +52,6 @@ class LocalEngine:
         return self._spill(rows) if self._files else rows.lazy()
 
     def partitions(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-        """The rows in order, in one partition or more."""
         if not self._files:
             whole = frame.collect(engine="in-memory")
             yield from whole.iter_slices(self.partition_rows) if whole.height else [whole]
@@ -66,65 +59,72 @@ class LocalEngine:
         yield frame.clear().collect()
         yield from frame.collect_batches(chunk_size=min(self.partition_rows, 1 << 18))
 
-    def map(self, frame: pl.LazyFrame, function: PartitionFunction) -> pl.DataFrame:
-        """What `function` makes of each partition, in order. It is for results far smaller than the table."""
-        return pl.concat(function(partition) for partition in self.partitions(frame))
+    def each(self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
+        return list(map(function, self.partitions(frame)))
 
-    def fold(
-        self,
-        frame: pl.LazyFrame,
-        summarise: Callable[[pl.DataFrame], Summary],
-        merge: Callable[[list[Summary]], Summary],
-    ) -> Summary:
-        """One summary of all the rows. `merge` must not care how the rows were split."""
-        summaries: list[Summary] = []
+    def fold(self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
+        summaries: list[T] = []
         for partition in self.partitions(frame):
             summaries.append(summarise(partition))
             if len(summaries) > 32:
                 summaries = [merge(summaries)]
         return summaries[0] if len(summaries) == 1 else merge(summaries)
 
-    def shuffle(self, frame: pl.LazyFrame, by: Sequence[str], function: PartitionFunction) -> pl.DataFrame:
-        """Map over partitions that hold whole groups of `by`, each in row order. The result has ROW and is sorted."""
-        height = frame.select(pl.len()).collect().item()
-        count = max(-(-height // self.partition_rows), min(self._files, 64))
-        if count <= 1:
-            return self.sort(function(frame.collect()), ROW)
-        buckets: dict[int, list[pl.LazyFrame]] = {0: [frame.clear()]}
+    def first(self, frame: pl.LazyFrame, count: int) -> pl.DataFrame:
+        return self.gather(frame.head(count))
+
+    def height(self, frame: pl.LazyFrame) -> int:
+        return int(frame.select(pl.len()).collect().item())
+
+    def rewrite(
+        self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], tuple[pl.DataFrame, T]]
+    ) -> tuple[pl.LazyFrame, list[T]]:
+        made = [(self.keep(rows), seen) for rows, seen in map(function, self.partitions(frame))]
+        return joined_up([rows for rows, _ in made]), [seen for _, seen in made]
+
+    def carry(
+        self,
+        frame: pl.LazyFrame,
+        summarise: Callable[[pl.DataFrame], T],
+        merge: Callable[[list[T]], T],
+        function: Callable[[pl.DataFrame, T], pl.DataFrame],
+    ) -> pl.LazyFrame:
+        before, last = summarise(frame.clear().collect()), None
+
+        def told(rows: pl.DataFrame) -> pl.DataFrame:
+            nonlocal before, last
+            before, last = before if last is None else merge([before, summarise(last)]), rows
+            return function(rows, before)
+
+        return self.transform(frame, told)
+
+    def buckets(self, frame: pl.LazyFrame) -> int:
+        return max(-(-self.height(frame) // self.partition_rows), min(self._files + bool(self._files), 64), 1)
+
+    def exchange(self, frame: pl.LazyFrame, count: int, route: Route, function: PartitionFunction) -> pl.LazyFrame:
+        if count == 1:
+            return function(frame.collect(engine="in-memory")).lazy()
+        buckets: dict[int, list[pl.LazyFrame]] = defaultdict(list)
         for partition in self.partitions(frame):
-            keyed = partition.with_columns((pl.struct(map(column, by)).hash() % count).alias(ROW + "bucket"))
-            for (bucket,), rows in keyed.partition_by(ROW + "bucket", as_dict=True, include_key=False).items():
-                buckets.setdefault(bucket, []).append(self.keep(rows))
-        return self.sort(pl.concat(function(pl.concat(parts).collect()) for parts in buckets.values()), ROW)
+            for bucket, rows in route(partition):
+                buckets[bucket].append(self.keep(rows))
+        filled = (pl.concat(buckets[at]).collect() for at in sorted(buckets))
+        return joined_up([self.keep(function(rows)) for rows in filled] or [function(frame.clear().collect()).lazy()])
 
-    def join(self, frame: pl.LazyFrame, small: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
-        """The rows that match a row of `small`, with its columns. Empty matches empty."""
-        return self.map(frame, lambda rows: rows.join(small, on, nulls_equal=True, maintain_order="left"))
+    def chained(self, frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+        return pl.concat(frames)
 
-    def gather(self, frame: pl.LazyFrame) -> pl.DataFrame:
-        """All the rows of a small result."""
-        return pl.concat(self.partitions(frame))
+    def beside(self, frame: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFrame:
+        return other
 
-    def sort(self, frame: pl.DataFrame, *by: str) -> pl.DataFrame:
-        return frame.sort(by, maintain_order=True)
+    def tasks(self, count: int, function: Callable[[int], T]) -> list[T]:
+        return list(map(function, range(count)))
 
-    def sample(self, frame: pl.LazyFrame, size: int) -> pl.DataFrame:
-        """The rows whose numbers hash lowest, in that order: any first part of it is a fair sample too."""
+    def alone(self, work: Callable[[Engine], T]) -> T:
+        return work(self)
 
-        def lowest(rows: pl.DataFrame) -> pl.DataFrame:
-            hashes = scrambled(rows[ROW].to_numpy().astype(np.uint64))
-            chosen = np.argpartition(hashes, size)[:size] if len(hashes) > size else np.arange(len(hashes))
-            return rows[chosen[np.argsort(hashes[chosen])]]
-
-        return self.fold(frame, lowest, lambda samples: lowest(pl.concat(samples)))
-
-    def count(self, frame: pl.LazyFrame) -> pl.DataFrame:
-        """Each distinct row of `frame` with its `count`, in no set order."""
-        return self.fold(
-            frame,
-            lambda rows: rows.group_by(pl.all()).agg(count=pl.len().cast(pl.Int64)),
-            lambda counts: pl.concat(counts).group_by(pl.exclude("count")).sum(),
-        )
+    def data(self, frame: pl.LazyFrame) -> pl.DataFrame:
+        return frame.collect()
 
     @cached_property
     def _scratch(self) -> Scratch:
@@ -135,17 +135,3 @@ class LocalEngine:
         with self._scratch.file() as (path, file):
             rows.write_ipc(file, compression="lz4")
         return pl.scan_ipc(path, glob=False)
-
-
-def of_one_type(parts: list[pl.LazyFrame]) -> list[pl.LazyFrame]:
-    """Where files disagree on a column's type, it is text, which loses nothing."""
-    schemas = [part.collect_schema() for part in parts]
-    seen: dict[str, set[pl.DataType]] = defaultdict(set)
-    for name, dtype in chain.from_iterable(schema.items() for schema in schemas):
-        seen[name] |= {dtype} - {pl.Null()}
-    return [
-        part.with_columns(
-            as_text(column(name), dtype).alias(name) for name, dtype in schema.items() if len(seen[name]) > 1
-        )
-        for part, schema in zip(parts, schemas, strict=True)
-    ]

@@ -83,6 +83,23 @@ class Dialect:
             held = chunk
         yield from [held] if held else []
 
+    def last_cut(self, text: str) -> int:
+        """The last place between two whole records that both have a value, or 0. The text starts with a record."""
+        end = self._whole(text)[0]
+        while end and (cut := self._whole(text[: end - 1])[0]):
+            before = text[text.rfind("\n", 0, cut - 1) + 1 : cut]
+            if text[cut - 1] == "\n" and all(each.strip(self.separator + _SPACES) for each in (before, text[cut:end])):
+                return cut
+            end = cut
+        return 0
+
+    def _whole(self, text: str) -> tuple[int, bool]:
+        """How much of an unfinished text is whole records, and whether those are strict."""
+        cut = self._likely_end(text)
+        if cut > 0 and self._is_strict(text[:cut]):
+            return cut, True
+        return len(text) - len(self._records(text, unfinished=True)[-1]), False
+
     def _is_bare(self, edge: str | bytes, at: int) -> bool:
         line = (decoded(edge).splitlines() or [""])[at]
         return self.separator in line and not line.strip(self.separator + _SPACES)
@@ -97,11 +114,8 @@ class Dialect:
             if not following:
                 yield Chunk(text, self._is_strict(text), True)
                 return
-            cut = self._likely_end(text)
-            strict = cut > 0 and self._is_strict(whole := text[:cut])
-            if not strict:
-                whole = text[: len(text) - len(self._records(text, unfinished=True)[-1])]
-            rest = text[len(whole) :]
+            cut, strict = self._whole(text)
+            whole, rest = text[:cut], text[cut:]
             if len(rest) > LONGEST_RECORD:
                 raise InputError(
                     f"A record has over {LONGEST_RECORD:,} characters. If a quote is never closed, use --quote ''."

@@ -65,6 +65,9 @@ class Reader(ABC):
     def layout(self) -> Layout:
         """How the source was read. Complete once the blocks are."""
 
+    def odd_lines(self) -> list["OddLines"]:
+        return [each for each in vars(self).values() if isinstance(each, OddLines)]
+
     def _as_written(self, pieces: pl.Series, is_row: pl.Series) -> dict[str, pl.Series]:
         """GAP and RAW, from a stretch of text in pieces."""
         rows, gaps = pieces.filter(is_row), pl.Series(dtype=pl.String).clear(int(is_row.sum()) + 1)
@@ -94,6 +97,15 @@ class OddLines:
     def add(self, numbers: pl.Series) -> None:
         self._count += len(numbers)
         self._first = [*self._first, *numbers.head(10)][:10]
+
+    def emptied(self) -> "OddLines":
+        return OddLines(*self._verbs, self._unit)
+
+    def take_in(self, other: "OddLines", header: int, before: int) -> None:
+        """Those of a piece, which has so many lines of `header` in place of the lines `before` it."""
+        own = [number - header + before for number in other._first if number > header]
+        self._count += other._count - (len(other._first) - len(own))
+        self._first = [*self._first, *own][:10]
 
     def notes(self) -> list[str]:
         if self._count < 2:

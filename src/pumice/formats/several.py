@@ -6,7 +6,7 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 from pumice.model.source import Source
 
+PARTS_INDEX = "_slimmed.json"
 _MOST_NOTES = 20
 
 
@@ -42,10 +43,21 @@ def files_in(path: Path) -> list[Path]:
         return [path]
     pattern = str(Path(glob.escape(str(path)), "**")) if path.is_dir() else str(path)
     found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207  (unlike Path.glob, it passes over hidden files)
-    return sorted((file for file in found if file.is_file() and not file.name.startswith("~$")), key=_oldest_first)
+    return sorted((file for file in found if file.is_file() and is_data(file.name.lstrip("."))), key=oldest_first)
 
 
-def _oldest_first(path: Path) -> tuple[object, ...]:
+def is_data(name: str) -> bool:
+    """As against what is hidden, Excel's lock files, and what says that a folder of parts is whole."""
+    return not name.startswith((".", "~$")) and name not in ("_SUCCESS", PARTS_INDEX)
+
+
+def is_blank(file: Source) -> bool:
+    """Rotation leaves empty files."""
+    with file.open() as opened:
+        return len(start := opened.read(64)) < 64 and not start.strip()
+
+
+def oldest_first(path: PurePath) -> tuple[object, ...]:
     """auth.log.10, auth.log.2, auth.log, and secure-20240101, secure; else by name, with numbers in order."""
     name = split_compression(str(path))[0]
     turn = re.search(r"\.(?P<back>[0-9]{1,3})$|[-._](?P<day>[0-9]{4}-?[0-9]{2}-?[0-9]{2}[0-9-]*)$", name)
@@ -71,28 +83,40 @@ class SeveralReader(Reader):
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
         for done, part in enumerate(self.source.parts):
-            with part.open() as file:
-                if len(start := file.read(64)) < 64 and not start.strip():  # rotation leaves empty files
-                    self._parts.append(Layout(part, "delimited", ReadOptions(), (), 0))
-                    continue
+            if is_blank(part):
+                self._parts.append(Layout(part, "delimited", ReadOptions(), (), 0))
+                continue
             reader = self._open_one(part, self.options)
             for block in reader.blocks():
                 self.share_read = (done + min(reader.share_read, 1)) / len(self.source.parts)
                 self._readers.append(reader)
                 yield block
-            self._parts.append(layout := reader.layout())
-            if layout.columns and _kind(first := self._first()) != _kind(layout):
-                raise InputError(
-                    f"{first.source.name} is read as {first.format}, and {part.name} as {layout.format}. "
-                    "Give files of one kind, with a glob such as 'logs/*.log', or their --format."
-                )
-
-    def _first(self) -> Layout:
-        return next((part for part in self._parts if part.columns), self._parts[0])
+            self._parts.append(reader.layout())
+            _check_kind(_first(self._parts), self._parts[-1])
 
     def layout(self) -> Layout:
-        notes = [f"{part.source.name}: {note}" for part in self._parts for note in part.notes]
-        if len(notes) > _MOST_NOTES:
-            notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more notes; convert a file alone to see its own."]
-        bare = {name for name in self._columns if all(name in p.bare or name not in p.columns for p in self._parts)}
-        return self._layout(self._first().format, ReadOptions(), notes, parts=tuple(self._parts), bare=frozenset(bare))
+        return layout_of_several(self.source, self.options, self._parts)
+
+
+def _first(parts: Sequence[Layout]) -> Layout:
+    return next((part for part in parts if part.columns), parts[0])
+
+
+def _check_kind(first: Layout, other: Layout) -> None:
+    if other.columns and _kind(first) != _kind(other):
+        raise InputError(
+            f"{first.source.name} is read as {first.format}, and {other.source.name} as {other.format}. "
+            "Give files of one kind, with a glob such as 'logs/*.log', or their --format."
+        )
+
+
+def layout_of_several(source: Source, options: ReadOptions, parts: Sequence[Layout]) -> Layout:
+    first, columns = _first(parts), tuple(dict.fromkeys(name for part in parts for name in part.columns))
+    for part in parts:
+        _check_kind(first, part)
+    notes = [f"{part.source.name}: {note}" for part in parts for note in part.notes]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"And {len(notes) - _MOST_NOTES:,} more notes; convert a file alone to see its own."]
+    bare = frozenset(name for name in columns if all(name in part.bare or name not in part.columns for part in parts))
+    options, height = options.over(ReadOptions(format=first.format)), sum(part.height for part in parts)
+    return Layout(source, first.format, options, columns, height, tuple(notes), tuple(parts), bare)

@@ -11,7 +11,7 @@ from pumice.model.errors import InputError
 from pumice.model.source import Source
 
 BLOCK = 1 << 23  # characters; enough for Polars to use every core on one block
-_SAMPLE = 1 << 16
+TELLING = 1 << 16  # bytes that an encoding is guessed from
 # What tables are saved in today. Offered every encoding it knows, chardet picks exotic ones for short files.
 _LIKELIEST = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be", "cp1252"]
 _LIKELY = [
@@ -24,6 +24,8 @@ _TELLING_LETTERS = 4  # fewer different bytes than this cannot tell one code pag
 
 def guess_encoding(source: Source) -> str | None:
     """None for what does not look like text."""
+    if source.encoding:
+        return source.encoding
     import chardet
 
     sample = _telling_bytes(source)
@@ -35,14 +37,14 @@ def guess_encoding(source: Source) -> str | None:
 def _telling_bytes(source: Source) -> bytes:
     """The lines beyond ASCII, wherever they are: the others read the same in every encoding."""
     with source.open() as file:
-        sample, before, block = bytearray(), b"", file.read(_SAMPLE)
+        sample, before, block = bytearray(), b"", file.read(TELLING)
         if 10 * block.count(0) > len(block):  # UTF-16, UTF-32, or no text at all
             return block
-        while len(sample) < _SAMPLE and block:
+        while len(sample) < TELLING and block:
             if not block.isascii():
                 block = before[before.rfind(b"\n") + 1 :] + block + file.readline(BLOCK)
                 sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-            before, block = block, file.read(4 * _SAMPLE)
+            before, block = block, file.read(4 * TELLING)
     lines = bytes(sample).replace(b"\x1b", b"").splitlines(keepends=True)  # colour codes do not make a file binary
     # A few stray lines must not turn a UTF-8 file into another: they are refused by number when it is read.
     sound = [line for line in lines if line.decode(errors="ignore").encode() == line]

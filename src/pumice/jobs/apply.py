@@ -4,16 +4,16 @@ import dataclasses
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import check_written, is_own_format
 from pumice.jobs.exception_files import check_exceptions_file, read_corrections
-from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, recipe_at, source_of, with_digests
 from pumice.jobs.named_tables import NamedInputs
 from pumice.jobs.outputs import Destination, check_files
 from pumice.model.errors import InputError
@@ -21,10 +21,11 @@ from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
 from pumice.model.step import MAIN
-from pumice.model.table import Table
-from pumice.steps import Recipe, Slim
+from pumice.model.table import ROW, Table
+from pumice.steps import Recipe, Slim, Step
 from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections
 from pumice.steps.running import PROBLEMS, Effect, run_recipe
+from pumice.store.places import place_of
 from pumice.store.run_folder import RECIPE
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def apply(
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Applied | Slimmed":
     """Run a recipe's steps on a table, but for those whose numbers are in `skip`. `recipe` may be a run folder.
@@ -54,10 +55,11 @@ def apply(
     With a recipe of `slim` and an output file, it slims: the output gets a restore file.
     """
     options, recipe_path = ReadOptions.given(**reading), None
+    engine = engine_for(engine, data, *(inputs or {}).values())
     if not isinstance(recipe, Recipe):
-        recipe_path = local_path(recipe)
-        recipe_path = recipe_path / RECIPE if recipe_path.is_dir() else recipe_path
-        recipe = Recipe.load(recipe_path)
+        place = place_of(recipe)
+        recipe = recipe_at(place := place / RECIPE if place.is_dir() else place)
+        recipe_path = place if isinstance(place, Path) else None
     if absent := [number for number in skip if not 1 <= number <= len(recipe.steps)]:
         raise InputError(
             f"The recipe has {counted(len(recipe.steps), 'step')}, so there is no step {absent[0]} to skip."
@@ -66,15 +68,16 @@ def apply(
         kept = tuple(step for number, step in enumerate(recipe.steps, 1) if number not in skip)
         recipe = dataclasses.replace(recipe, steps=kept).giving(None)
     outputs = Outputs.of(data, output, None, problems, to_table, append, replace, exceptions, write)
-    source = None if data is None else source_of(data, options if options.table or options.query else recipe.read)
-    engine, path = engine or LocalEngine(), outputs.table and outputs.table.path
+    source = (
+        None if data is None else source_of(data, options if options.table or options.query else recipe.read, engine)
+    )
+    path = outputs.table and outputs.table.place
     is_plain = not (recipe.origin or recipe.inputs or inputs or write or exceptions or corrected)
     if source and path and is_plain and len(recipe.steps) == 1 and isinstance(step := recipe.steps[0], Slim):
-        from pumice.jobs.slim import slim_with
-        from pumice.jobs.slim_input import SlimInput
+        from pumice.jobs.slim import input_for, slim_with
 
         return slim_with(
-            step, SlimInput(engine, source, options.over(recipe.read), not step.discard), path, others=[recipe_path]
+            step, input_for(engine, source, options.over(recipe.read), not step.discard), path, others=[recipe_path]
         )
     return replay(engine, recipe, source, options, outputs, inputs, corrected, recipe_path)
 
@@ -101,7 +104,7 @@ class Outputs:
         named: Mapping[str, Location] | None = None,
     ) -> Self:
         def file(place: Location) -> Destination:
-            return Destination(path := local_path(place), path.name)
+            return Destination.at(place_of(place))
 
         return cls(
             Destination.of(table, () if data is None else data, to_table, append, replace),
@@ -126,7 +129,7 @@ class Outputs:
 
 
 def replay(
-    engine: LocalEngine,
+    engine: Engine,
     recipe: Recipe,
     source: Source | None,
     options: ReadOptions,
@@ -136,10 +139,13 @@ def replay(
     recipe_path: Path | None = None,
 ) -> "Applied":
     """Check the names and the outputs, read the inputs, and finish."""
-    named = NamedInputs.of(recipe.steps, recipe.inputs, inputs or {}, source, list(outputs.named))
+    named = NamedInputs.of(recipe.steps, recipe.inputs, inputs or {}, source, list(outputs.named), engine)
     files = list(map(local_path, [corrected] if isinstance(corrected, str | os.PathLike) else corrected))
     outputs.check(*named.paths, *files, recipe_path)
-    corrections = read_corrections(files)
+    for destination in filter(None, (outputs.table, *outputs.named.values())):
+        for each in named.sources.values():
+            destination.check_table(engine, each)
+    corrections, source = read_corrections(files), with_digests(engine, source) if source and recipe.origin else source
     tables = named.tables(engine, options.over(recipe.options_for(source) if source else recipe.read))
     result = finished(engine, tables, dataclasses.replace(recipe, inputs=named.declared), outputs, corrections)
     expected, path = (
@@ -149,6 +155,7 @@ def replay(
     if (
         expected
         and path
+        and engine.is_local
         and is_own_format(result.table.layout, path.name)
         and Source(path.name, path).sha256 != expected
     ):
@@ -157,15 +164,19 @@ def replay(
 
 
 def finished(
-    engine: LocalEngine,
+    engine: Engine,
     inputs: Mapping[str, Table],
     given: Recipe,
     outputs: Outputs,
     corrections: Corrections | None = None,
 ) -> "Applied":
     """Run steps, and write what is asked for. The result is the table that the last step made."""
-    tables, corrections = dict(inputs), corrections or Corrections()
-    effects = run_recipe(engine, tables, given.steps, corrections, holds=bool(outputs.exceptions))
+    run = partial(_run, dict(inputs), given.steps, corrections or Corrections(), bool(outputs.exceptions))
+    if engine.is_local or not (outputs.exceptions or (corrections and corrections.files)):
+        tables, effects, corrections = run(engine)
+    else:  # a row is held back and let in again by its place in the whole table
+        tables, effects, corrections = engine.alone(run)
+        tables = {name: dataclasses.replace(each, reshaped=True) for name, each in tables.items()}
     recipe = Recipe(tuple(each.step for each in effects), given.read, inputs=given.inputs)
     notes = [*_notes(inputs, tables), *corrections.notes()]
     if idle := [number for number, each in enumerate(effects, 1) if each.is_idle]:
@@ -177,6 +188,12 @@ def finished(
         result, Source.of_many([file for source in sources for file in source.files] or sources), corrections.changed
     )
     return result
+
+
+def _run(
+    tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool, engine: Engine
+) -> tuple[dict[str, Table], list[Effect], Corrections]:
+    return tables, run_recipe(engine, tables, steps, corrections, holds), corrections
 
 
 def _notes(inputs: Mapping[str, Table], tables: Mapping[str, Table]) -> list[str]:
@@ -233,7 +250,7 @@ class Applied:
     effects: list[Effect]
     notes: list[str]
     outputs: Outputs
-    engine: LocalEngine  # holds whatever part of the table went to disk
+    engine: Engine  # holds whatever part of the table went to disk
 
     @property
     def destination(self) -> Destination | None:
@@ -262,8 +279,8 @@ class Applied:
         return pl.concat([NO_EXCEPTIONS, *(each.held for each in self.effects)], how="diagonal")
 
     @cached_property
-    def data(self) -> pl.DataFrame:
-        return self.table.collect()
+    def data(self) -> Any:
+        return self.engine.data(self.table.frame.drop(ROW))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -282,4 +299,8 @@ class Applied:
         )
 
     def _repr_html_(self) -> str:
-        return self.data._repr_html_()
+        return (
+            self.engine.first(self.table.frame.drop(ROW), 100)._repr_html_()
+            if not self.engine.is_local
+            else str(self.data._repr_html_())
+        )

@@ -2,14 +2,14 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePath
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.jobs.slim_input import SlimInput
 from pumice.jobs.slim_output import written
 from pumice.model.errors import InputError
@@ -29,7 +29,7 @@ _SMALL, _MANY, _FULL = 50_000, 8, 1_000_000  # rows of a small part; small parts
 @dataclass(frozen=True)
 class PartWriter:
     archive: Archive
-    engine: LocalEngine
+    engine: Engine
     slimming: Slim
 
     def write(
@@ -56,13 +56,18 @@ class PartWriter:
         about = {"rows": len(times), "size": size, "time_column": time_column, "columns": lists.index(columns)}
         return name, Part(source=source, day=day, first=first, last=last, read=read, recipe=recipe, **about)  # type: ignore[arg-type]
 
-    def compact(self) -> int:
+    def compact(self, sources: Collection[str] | None = None) -> int:
         """Merge each day's small parts, if they are many. Gives how many were replaced."""
         catalog, groups, count = self.archive.catalog, defaultdict[object, list[str]](list), 0
         growing = {file.pieces[-1].part for file in catalog.files if not file.is_ended}
         for name, part in catalog.parts.items():
             # A step that looks across rows would give another result on more of them.
-            if part.rows < _SMALL and name not in growing and not (part.recipe or part.is_repeat):
+            if (
+                part.rows < _SMALL
+                and name not in growing
+                and not (part.recipe or part.is_repeat)
+                and part.source in (sources or [part.source])
+            ):
                 groups[part.source, part.day, part.read].append(name)
         for names in groups.values():
             while len(names) >= _MANY:
@@ -76,7 +81,7 @@ class PartWriter:
         catalog, scratch, pieces_in = self.archive.catalog, Scratch(), self.archive.pieces_in()
         contents, pieces, times = list[Source](), list[Piece](), list[pl.Series]()
         for name in names:
-            slimmed = SlimmedFile.open(self.archive.path / name)
+            slimmed = SlimmedFile.open(self.archive.fetched(name))
             for at, (entry, write) in enumerate(slimmed.files()):
                 with scratch.file() as (path, file):
                     if not write(file):

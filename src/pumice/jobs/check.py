@@ -1,22 +1,21 @@
 """`check`: every row that breaks a rule."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import Any, Unpack
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import check_written
 from pumice.formats.postgres import is_url, selection
-from pumice.jobs.inputs import Input, Location, Reading, load, source_of
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, source_of
 from pumice.jobs.outputs import Destination
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
-from pumice.model.table import ROW, Table
+from pumice.model.table import ROW, Table, column
 from pumice.rules.checking.in_database import database_subject
 from pumice.rules.checking.outcomes import Outcome, Subject, check_rules, local_subject, unread_notes
 from pumice.rules.checking.violations import SCHEMA, scales_of
@@ -36,7 +35,7 @@ def check(
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Checked":
     """Check a table against a rules file, or a list of its lines. `to_table` is loaded only if the check passes.
@@ -44,30 +43,31 @@ def check(
     >>> check(pl.DataFrame({"zip": [1, 1, 2], "city": list("ABC")}), ["zip -> city"]).violations["row"].to_list()
     [1, 2]
     """
-    engine, options, file = engine or LocalEngine(), ReadOptions.given(**reading), RuleFile.of(rules)
+    engine, options, file = engine_for(engine, data), ReadOptions.given(**reading), RuleFile.of(rules)
     if database and not to_table:
         raise InputError("--database is where a table that passes is loaded. Name the table with --to-table.")
     if to_table and not database and not is_url(_sole(data)):
         raise InputError("--to-table needs a database. Give its postgresql:// URL with --database.")
     target = Destination.of(database, data, to_table, append, replace)
     files = [Destination.of(place, data, None, False, False) for place in (output, passing, failing)]
-    places = [each.path and each.path.resolve() for each in files if each]
+    places = [each.place and each.place.resolve() for each in files if each]
     if len(set(places)) < len(places):
         raise InputError("Two outputs have the same name. Give -o, --passing and --failing a file each.")
     for each in filter(None, files):
         check_written(each.name)
-    if is_url(url := _sole(data)):
+    if is_url(url := _sole(data)) and engine.is_local:
         table, outcomes, notes = _in_database(engine, str(url), options, file, whole=bool(passing or target))
     else:
-        source = source_of(data, options)
-        for each in filter(None, files):
+        source = source_of(data, options, engine)
+        for each in filter(None, [*files, target]):
             each.check(source, *file.paths)
+            each.check_table(engine, source)
         table = load(engine, source, options)
         subject = local_subject(engine, table, scales_of(engine, table), partial(file.table, engine))
         outcomes, notes = _judged(engine, subject, file.rules(table.columns))
     result = Checked(table, outcomes, [*table.layout.notes, *notes], engine, [each for each in files if each])
     if files[0]:
-        files[0].write_report(result.violation_blocks(), table.layout.source)
+        files[0].write_long_report(engine, result.report(), table.layout.source)
     for destination, wanted in zip(files[1:], (False, True), strict=True):
         if destination:
             destination.write(engine, table.with_frame(result.rows(failing=wanted)), None)
@@ -83,13 +83,13 @@ def _sole(data: Input) -> object:
     return data[0] if isinstance(data, list | tuple) and len(data) == 1 else data
 
 
-def _judged(engine: LocalEngine, subject: Subject, rules: list[Rule]) -> tuple[list[Outcome], list[str]]:
+def _judged(engine: Engine, subject: Subject, rules: list[Rule]) -> tuple[list[Outcome], list[str]]:
     now = datetime.now(UTC).replace(tzinfo=None)
     return check_rules(engine, subject, rules, now), unread_notes(engine, subject, rules)
 
 
 def _in_database(
-    engine: LocalEngine, url: str, options: ReadOptions, file: RuleFile, whole: bool
+    engine: Engine, url: str, options: ReadOptions, file: RuleFile, whole: bool
 ) -> tuple[Table, list[Outcome], list[str]]:
     def reference(name: str) -> Table | None:
         return file.table(engine, name) if file.place_of(name).is_file() else None
@@ -119,7 +119,7 @@ class Checked:
     table: Table  # of a database, it may have only the rows that break a rule
     outcomes: list[Outcome]
     notes: list[str]
-    engine: LocalEngine
+    engine: Engine
     written: list[Destination]
 
     @property
@@ -131,18 +131,17 @@ class Checked:
         return self.outcomes[0].height
 
     @cached_property
-    def violations(self) -> pl.DataFrame:
+    def violations(self) -> Any:
         """A row for each rule and row that breaks it."""
-        return pl.concat(self.violation_blocks())
+        return self.engine.data(self.report())
 
-    def violation_blocks(self) -> Iterator[pl.DataFrame]:
+    def report(self) -> pl.LazyFrame:
         taken = {name: f"input_{name}" for name in self.table.columns if name in _OWN}
         while clashes := [name for name, new in taken.items() if new in self.table.types]:
             taken |= {name: f"input_{taken[name]}" for name in clashes}
-        cells = self.table.frame.rename(taken)
-        none = replace(self.outcomes[0], violations=SCHEMA.to_frame())
-        for outcome in [each for each in self.outcomes if each.rows] or [none]:
-            found = outcome.violations.select(
+        cells, parts = self.table.frame.rename(taken), []
+        for outcome in [each for each in self.outcomes if each.rows] or self.outcomes[:1]:
+            found = self.engine.beside(cells, outcome.found).select(
                 ROW,
                 row=ROW,
                 rule=pl.lit(str(outcome.rule)),
@@ -151,15 +150,16 @@ class Checked:
                 conflicts="pairs",
                 conflicts_with="partners",
             )
-            for rows in self.engine.partitions(cells):
-                yield found.join(rows, ROW, maintain_order="left").drop(ROW)
+            joined = cells.join(found, ROW, maintain_order="left")
+            parts.append(joined.select(*_OWN, *(column(taken.get(name, name)) for name in self.table.columns)))
+        return self.engine.chained(parts)
 
     def rows(self, failing: bool) -> pl.LazyFrame:
         """Those that break a rule, or those that break none. A rule that only warns does not count."""
-        broken = [outcome.violations[ROW] for outcome in self.outcomes if not outcome.rule.warn]
-        return self.table.frame.filter(
-            pl.col(ROW).is_in(pl.concat([SCHEMA.to_frame()[ROW], *broken]).implode()) == failing
-        )
+        found = [each.found.select(ROW) for each in self.outcomes if each.rows and not each.rule.warn]
+        broken = self.engine.chained(found or [SCHEMA.to_frame().lazy().select(ROW)])
+        frame = self.table.frame
+        return frame.join(self.engine.beside(frame, broken), ROW, "semi" if failing else "anti", maintain_order="left")
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,10 +11,20 @@ from typing import Any, Unpack, get_args
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import own_suffix, write_patched
 from pumice.jobs.corrections import Review, read_lessons
-from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, source_of
+from pumice.jobs.inputs import (
+    Input,
+    Location,
+    Reading,
+    engine_for,
+    load,
+    local_path,
+    named_columns,
+    source_of,
+    with_digests,
+)
 from pumice.jobs.outputs import DatabaseTarget, Destination, changes_of, write_copies
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.model.errors import InputError
@@ -38,6 +49,7 @@ from pumice.steps.running import run_steps
 from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
 from pumice.store.for_people import write_for_people, write_text_workbook
+from pumice.store.places import Place, place_of
 
 
 def clean(
@@ -62,7 +74,7 @@ def clean(
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Cleaned":
     """Find a table's errors and repair those that `accept` allows. With `output`, write the run folder there.
@@ -73,12 +85,17 @@ def clean(
     """
     if accept not in get_args(Accept):
         raise InputError(f"accept is {accept!r}. Give 'safe', 'all' or 'none'.")
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     target = DatabaseTarget.of(data if isinstance(data, list | tuple) else [data], to_table, append, replace)
     rule_file = RuleFile("") if rules is None else RuleFile.of(rules)
-    source = source_of(data, options)
-    if output is not None:
-        run_folder.files_to_replace(local_path(output), source, force)  # refuse before the work, not after
+    source = source_of(data, options, engine)
+    place = None if output is None else place_of(output)
+    if place:  # refuse before the work, not after
+        run_folder.files_to_replace(local_path(str(place)), source, force) if engine.is_local else _check_on_cluster(
+            place, source, force
+        )
+    if not engine.is_local and (highlight or target):
+        raise InputError("--highlight and --to-table do not run on Spark. Leave out --spark, or that option.")
     table = load(engine, source, options)
     protect, key = named_columns(protect, table, "--protect"), named_columns(key or source.database.key, table, "--key")
     given = rule_file.rules(table.columns)
@@ -95,7 +112,7 @@ def clean(
         review,
         [] if reference is None else [reference],
         previous,
-        None if output is None else local_path(output),
+        place if isinstance(place, Path) else None,
         notes,
     )
     reviewed = None if review is None else Review.read(engine, table, review)
@@ -120,7 +137,7 @@ def clean(
             notes.append(f"Your correction in row {row:,} is only suggested, since {name} {why}.")
     merged = None
     if dedupe:
-        step, repaired, merged = _without_duplicates(engine, repaired, protect, key)
+        step, repaired, merged = engine.alone(partial(_without_duplicates, table=repaired, protect=protect, key=key))
         steps = [*steps, step] if merged.height else steps
     if slim:
         repaired, (effect,) = run_steps(engine, repaired, [Slim(protect=[*protect, *key])])
@@ -131,7 +148,9 @@ def clean(
         notes.append("Rules on the whole table point at no cell, so only check tests them.")
     if policy.is_log and log is None and accept == "safe":
         notes.append(f"Taken for a log, so nothing is changed: {profile.log_signs}. If it is not one, use --no-log.")
-    recipe = Recipe(tuple(steps), options, Origin(input_sha256=source.sha256, guessed=table.layout.options))
+    recipe = Recipe(
+        tuple(steps), options, Origin(input_sha256=with_digests(engine, source).sha256, guessed=table.layout.options)
+    )
     findings = as_findings(scene, table.layout, verdicts, key, merged)
     result = Cleaned(
         repaired,
@@ -154,7 +173,7 @@ def clean(
 
 
 def _without_duplicates(
-    engine: LocalEngine, table: Table, protect: Sequence[str], key: Sequence[str]
+    engine: Engine, table: Table, protect: Sequence[str], key: Sequence[str]
 ) -> tuple[Dedupe, Table, pl.DataFrame]:
     """The step, the table after it, and each ROW that it merged into a `first`."""
     step = Dedupe(rules=dict.fromkeys([*protect, *key], "first")).settled(table, engine)
@@ -175,10 +194,20 @@ def output_name(table: Table) -> str:
     return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
 
 
-def begin_folder(table: Table, draft: Path) -> None:
+def _manifest(table: Table) -> run_folder.Manifest:
     layout = table.layout
     suffix = layout.source.suffix if layout.format == "excel" else own_suffix(layout)
-    run_folder.begin(layout.source, draft, suffix, output_name(table))
+    return run_folder.manifest_of(layout.source, suffix, output_name(table))
+
+
+def begin_folder(table: Table, draft: Path) -> None:
+    run_folder.begin(table.layout.source, draft, _manifest(table))
+
+
+def _check_on_cluster(place: Place, source: Source, force: bool) -> None:
+    from pumice.jobs.cluster.run_folders import check_run_folder
+
+    check_run_folder(place, source, force)
 
 
 @dataclass(frozen=True, repr=False)
@@ -196,13 +225,13 @@ class Cleaned:
     values: bool  # whether the report shows any
     highlight: bool
     xlsx: bool  # whether the findings are written as a workbook too
-    engine: LocalEngine
-    folder: Path | None = None
+    engine: Engine
+    folder: Place | None = None
 
     @cached_property
-    def data(self) -> pl.DataFrame:
+    def data(self) -> Any:
         """The cleaned table."""
-        return self.table.collect()
+        return self.engine.data(self.table.frame.drop(ROW))
 
     @property
     def output_name(self) -> str:
@@ -215,10 +244,8 @@ class Cleaned:
 
     def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> "Cleaned":
         """Write the run folder."""
-        folder, source = local_path(folder), self.table.layout.source
         self.engine.progress("Writing", 0)
-        with whole_folder(folder, run_folder.files_to_replace(folder, source, force)) as draft:
-            begin_folder(self.table, draft)
+        with self._draft(place := place_of(folder), force) as draft:
             recipe = self.write_results(draft)
             if self.xlsx:
                 with new_file(draft / run_folder.WORKBOOK) as file:
@@ -228,11 +255,27 @@ class Cleaned:
                     self.decisions.write_parquet(file)
             with new_file(draft / run_folder.RECIPE) as file:
                 file.write(recipe.to_yaml().encode())
-        return dataclasses.replace(self, recipe=recipe, folder=folder)
+        return dataclasses.replace(self, recipe=recipe, folder=place)
+
+    @contextmanager
+    def _draft(self, place: Place, force: bool) -> Iterator[Path]:
+        """A folder with the original and the manifest; on a cluster, with the table too."""
+        if self.engine.is_local:
+            folder = local_path(str(place))
+            with whole_folder(folder, run_folder.files_to_replace(folder, self.table.layout.source, force)) as draft:
+                begin_folder(self.table, draft)
+                yield draft
+            return
+        from pumice.jobs.cluster.run_folders import run_folder_at
+
+        _check_on_cluster(place, self.table.layout.source, force)
+        changed = [name for step in self.recipe.steps for name in step.writes]
+        with run_folder_at(self.engine, place, force, self.table, _manifest(self.table), changed) as draft:
+            yield draft
 
     def write_results(self, draft: Path) -> Recipe:
         """The table, the findings and the report. Gives the recipe that expects that table."""
-        recipe = self.recipe.giving(self._write_table(draft / self.output_name))
+        recipe = self.recipe.giving(self._write_table(draft / self.output_name) if self.engine.is_local else None)
         self.engine.progress("Writing", 0.6)
         with new_file(draft / run_folder.FINDINGS) as file:
             write_for_people(self.findings.frame, file)

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written, needs_whole_table, open_reader, write_afresh
 from pumice.formats.reader import Reader
@@ -58,7 +59,7 @@ def convert(
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> Converted:
     """Write a table in the format that the extension of `output` names, or into a database."""
@@ -81,7 +82,7 @@ class _ColumnsChanged(Exception):
     """A block has a column that those already written lack, so the table must be read whole first."""
 
 
-def _streamed(engine: LocalEngine, reader: Reader, destination: Destination) -> Layout:
+def _streamed(engine: Engine, reader: Reader, destination: Destination) -> Layout:
     """Write each block as it is read, in one pass and little memory."""
     blocks = reader.blocks()
     if (first := next(blocks, None)) is None or not first.width:

@@ -7,8 +7,8 @@ from typing import Self
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Location, load, local_path, read_back, source_of, whole_number
+from pumice.engines.engine import Engine
+from pumice.jobs.inputs import Input, Location, load_here, local_path, read_back, whole_number
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
@@ -40,7 +40,7 @@ def _numbered(rows: pl.DataFrame, name: str, table: Table, place: str) -> pl.Dat
     return rows
 
 
-def _as_read(engine: LocalEngine, table: Table, cells: pl.DataFrame) -> pl.DataFrame:
+def _as_read(engine: Engine, table: Table, cells: pl.DataFrame) -> pl.DataFrame:
     """Add the `value` of each ROW and `column`."""
     rows = engine.join(text_view(table.frame, table.types), cells.select(ROW).unique(), [ROW])
     parts = (
@@ -53,7 +53,7 @@ def _as_read(engine: LocalEngine, table: Table, cells: pl.DataFrame) -> pl.DataF
     )
 
 
-def read_labels(engine: LocalEngine, table: Table, given: Input, notes: list[str]) -> pl.DataFrame:
+def read_labels(engine: Engine, table: Table, given: Input, notes: list[str]) -> pl.DataFrame:
     """Every cell of the labelled rows."""
     place, rows, is_typed = read_back(given)
     known = {name.casefold().strip(): name for name in (row_column(table), *table.columns) if name not in rows.columns}
@@ -81,9 +81,9 @@ def _in_types(cells: pl.DataFrame, role: str, table: Table) -> pl.DataFrame:
     return cells
 
 
-def _check_same_rows(engine: LocalEngine, table: Table, cells: pl.DataFrame, place: str) -> None:
+def _check_same_rows(engine: Engine, table: Table, cells: pl.DataFrame, place: str) -> None:
     """Row numbers mean nothing in another file. There, a row's telling cells are unlike its labels, or another's."""
-    start = engine.gather(text_view(table.frame, table.types).head(1000))
+    start = engine.first(text_view(table.frame, table.types), 1000)
     counts = {name: start[name].n_unique() for name in cells["column"].unique()}
     sharpest = [name for name, count in counts.items() if count > 0.7 * start.height]
     sharpest = sharpest or [name for name, count in counts.items() if count > 10]
@@ -119,7 +119,7 @@ class Review:
     is_typed: bool
 
     @classmethod
-    def read(cls, engine: LocalEngine, table: Table, given: Input) -> Self:
+    def read(cls, engine: Engine, table: Table, given: Input) -> Self:
         place, rows, is_typed = read_back(given)
         require_columns(["row", "column", "value", "suggestion", "status"], rows.columns, f"For {place}, --review")
         rows = rows.with_columns(status=pl.col("status").fill_null("").str.strip_chars().str.to_lowercase())
@@ -186,11 +186,9 @@ class Review:
         )
 
 
-def read_reference(
-    engine: LocalEngine, table: Table, given: Input, options: ReadOptions, name: str | None
-) -> Reference:
+def read_reference(engine: Engine, table: Table, given: Input, options: ReadOptions, name: str | None) -> Reference:
     """One with a `name` is an earlier run's result, and not trusted."""
-    other = load(engine, source_of(given, ReadOptions()), options)
+    other = load_here(engine, given, options)
     ours = {"".join(filter(str.isalnum, each.lower())): each for each in table.columns}
     shared = {
         own: each
@@ -218,7 +216,7 @@ def read_decisions(folder: Path, schema: pl.Schema = DECISIONS) -> pl.DataFrame:
 
 
 def read_lessons(
-    engine: LocalEngine,
+    engine: Engine,
     table: Table,
     labels: Input | None,
     review: Input | None,
@@ -229,11 +227,11 @@ def read_lessons(
 ) -> Lessons:
     others, folders = [read_reference(engine, table, each, ReadOptions(), None) for each in references], []
     if previous is not None:
-        run = run_folder.RunFolder.open(local_path(previous))
-        folders.append(run.path)
-        read = Recipe.load(run.path / run_folder.RECIPE).read
+        run = run_folder.RunFolder.open(folder := local_path(previous))
+        folders.append(folder)
+        read = Recipe.load(folder / run_folder.RECIPE).read
         options = ReadOptions() if read.table or read.query else read
-        others.append(read_reference(engine, table, run.path / run.manifest.output, options, "the earlier run"))
+        others.append(read_reference(engine, table, folder / run.manifest.output, options, "the earlier run"))
     if isinstance(review, str | Path) and (local_path(review).parent / run_folder.MANIFEST).is_file():
         folders.append(local_path(review).parent)  # a second review keeps the first's decisions
     folders += [replaced] if replaced else []  # no decision goes with the run that it was made in

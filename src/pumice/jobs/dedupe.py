@@ -8,8 +8,19 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, share_of, source_of
+from pumice.engines.engine import Engine
+from pumice.jobs.cluster.matching import Matched, matched
+from pumice.jobs.inputs import (
+    Input,
+    Location,
+    Reading,
+    engine_for,
+    load,
+    local_path,
+    named_columns,
+    share_of,
+    source_of,
+)
 from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
@@ -47,16 +58,23 @@ def dedupe(
     report: Location | None = None,
     model: Location | None = None,
     save_model: Location | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Deduped":
+) -> "Deduped | Matched":
     """Give each row its `cluster`. With `merge`, make one row of each cluster, by `rules` for its columns.
 
     >>> firms = pl.DataFrame({"firm": ["Acme Tools Ltd", "Borax Works", "ACME Tools Limited"]})
     >>> dedupe(firms).clusters.to_list()
     [1, 2, 1]
     """
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
+    if not engine.is_local:
+        files = {"answers": answers, "report": report, "model": model, "save_model": save_model}
+        comparing = {"columns": columns, "compare": compare, "block": block, "threshold": threshold}
+        asking = {"decided": decided, "ask": ask, "prompt": prompt, "explain": explain}
+        return matched(
+            dedupe, engine, [data], output, options, files, {"merge": merge, "rules": rules, **comparing, **asking}
+        )
     least = None if threshold is None else share_of(threshold, "--threshold")
     if model and (columns or compare or block):
         raise InputError("A saved model has its own columns, comparisons and blocks. Drop those options, or --model.")
@@ -146,7 +164,7 @@ class Deduped:
     explained: tuple[int, ...]
     notes: list[str]
     destination: Destination | None
-    engine: LocalEngine
+    engine: Engine
 
     @property
     def _numbers(self) -> Ints:

@@ -7,8 +7,8 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, share_of, source_of
+from pumice.engines.engine import Engine
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
@@ -38,7 +38,7 @@ def discover(
     max_error: float | str = 0,
     min_support: float | str = 0.05,
     force: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Discovered":
     """The most telling rules that nearly hold; or with `all`, every minimal one.
@@ -46,7 +46,7 @@ def discover(
     >>> discover(pl.DataFrame({"a": [1, 1, 2], "b": [5, 6, 7]}), kind="fd", all=True).rules["rule"].to_list()
     ['b -> a']
     """
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     kinds = {part.strip().lower() for entry in ([kind] if isinstance(kind, str) else kind) for part in entry.split(",")}
     if not kinds or not kinds <= set(KINDS):
         raise InputError(f"--kind is one or more of {', '.join(KINDS)}.")
@@ -55,7 +55,7 @@ def discover(
         raise InputError("--max-error is for --all. Without it, discovery allows for dirty cells by itself.")
     if top < 1 or (max_size is not None and max_size < 1):
         raise InputError("--top and --max-size must be 1 or more.")
-    source, destination = source_of(data, options), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options, engine), Destination.of(output, data, None, False, False)
     if destination:
         destination.check(source)
         destination.check_new(force, "It may hold your own edits")
@@ -65,7 +65,7 @@ def discover(
     if table.height < 2:
         raise InputError(f"{source.name} has {counted(table.height, 'row')}, and no rule shows in so few.")
     if all:
-        listing = _everything(engine, table, kinds, max_size, error, support)
+        listing = engine.alone(lambda local: _everything(local, table, kinds, max_size, error, support))
     else:
         listing = shortlist(engine, table, scales_of(engine, table), kinds, max_size or _SHORT, top)
     if not all and listing.frame.is_empty():
@@ -79,7 +79,7 @@ def discover(
 
 
 def _everything(
-    engine: LocalEngine, table: Table, kinds: set[str], size: int | None, error: float, support: float
+    engine: Engine, table: Table, kinds: set[str], size: int | None, error: float, support: float
 ) -> Listing:
     from pumice.rules.discovery import complete, complete_denials
     from pumice.rules.discovery.hitting_sets import DEEPEST, Bounds

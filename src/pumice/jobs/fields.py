@@ -5,7 +5,8 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.engine import Engine, of_one_type
+from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import open_reader
 from pumice.jobs.inputs import Input, Reading, source_of
 from pumice.matching.fields import FALSE_MATCH, FALSE_MISS, FieldMatch, check_levels, match_fields
@@ -25,7 +26,7 @@ def fields(
     *,
     false_match: float = FALSE_MATCH,
     false_miss: float = FALSE_MISS,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Fields":
     """Match a report's columns to a log's fields. Either may be a header alone. Reading options are for the log."""
@@ -56,7 +57,7 @@ class Fields:
         return {"fields": listed, "notes": self.notes}
 
 
-def _first_rows(engine: LocalEngine, data: Input, options: ReadOptions) -> tuple[pl.DataFrame, list[str]]:
+def _first_rows(engine: Engine, data: Input, options: ReadOptions) -> tuple[pl.DataFrame, list[str]]:
     """The start of a table, with every column of the blocks read, and notes on the reading."""
     reader = open_reader(source_of(data, options), options)
     name, parts, height, most = reader.source.name, [], 0, _MOST_ROWS

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.jobs.apply import Applied, Outputs, finished
 from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, source_of
@@ -34,7 +35,7 @@ def fill(
     using: str | Sequence[str] = (),
     recipe: Location | None = None,
     problems: Location | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Filled":
     """Learn from the rows in which `column` is filled, and fill the others. `using` names what it is made from."""
@@ -55,7 +56,7 @@ def fill(
     return Filled(**vars(result), examples=examples.height)
 
 
-def _examples(engine: LocalEngine, table: Table, column: str, names: list[str]) -> pl.DataFrame:
+def _examples(engine: Engine, table: Table, column: str, names: list[str]) -> pl.DataFrame:
     """ROW, the inputs by their places, and the output as NEW."""
     if not names:
         raise InputError(f"There is no other column to make {column} from.")

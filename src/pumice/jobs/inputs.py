@@ -1,15 +1,16 @@
 """How every job gets its table."""
 
 import os
-import re
 import sys
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypedDict
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import open_reader
 from pumice.formats.frames import frame_source
@@ -17,9 +18,11 @@ from pumice.formats.postgres import database_source, is_url
 from pumice.formats.several import gather_files
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
+from pumice.model.recipe import Recipe
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table, column, require_columns
 from pumice.store.for_people import as_it_was
+from pumice.store.places import Place, place_of, source_at
 from pumice.values.cells import text_view
 
 
@@ -52,28 +55,94 @@ class Reading(TypedDict, total=False):
 
 
 def local_path(location: Location) -> Path:
-    if re.match(r"[A-Za-z][\w+:]+:/", os.fspath(location)):  # not repeated: it may hold a password
-        raise InputError("A URL is given where a file or a folder is needed. Only postgresql:// URLs are read, alone.")
-    return Path(location).expanduser()
+    if not isinstance(place := place_of(location), Path):
+        raise InputError(f"{place} is not on this machine, and this needs a file that is. Copy it here.")
+    return place
 
 
-def source_of(data: Input, options: ReadOptions) -> Source:
+def recipe_at(place: Place) -> Recipe:
+    with source_at(place).open() as file:
+        return Recipe.from_yaml(file.read(), str(place))
+
+
+def is_spark_frame(data: object) -> bool:
+    return hasattr(type(data), "mapInArrow")
+
+
+def engine_for(engine: Engine | None, *inputs: object) -> Engine:
+    """A Spark DataFrame brings its own."""
+    if not (frames := [each for each in inputs if is_spark_frame(each)]):
+        return engine or LocalEngine()
+    from pumice.engines.spark.engine import SparkEngine
+
+    return engine if engine and not engine.is_local else SparkEngine(frames[0].sparkSession)  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class Loaded(Source):
+    """A table that has been read, for a job that an executor runs."""
+
+    table: Table | None = None
+
+    @classmethod
+    def of(cls, table: Table) -> "Loaded":
+        return cls(table.layout.source.name, b"", table=table)
+
+
+def source_of(data: Input | Source, options: ReadOptions, engine: Engine | None = None) -> Source:
+    """Given an `engine` that is a cluster, the input is one for its executors to read."""
+    if isinstance(data, Source):
+        return data
     places = list(data) if isinstance(data, list | tuple) else [data] if isinstance(data, str | os.PathLike) else None
-    if places is None:
-        return frame_source(data)
-    if not places or not all(isinstance(place, str | os.PathLike) for place in places):
+    if places is not None and (not places or not all(isinstance(place, str | os.PathLike) for place in places)):
         raise InputError(
             "A list as input must hold the names of files. For rows, give a Polars, pandas or Arrow table."
         )
+    if engine and not engine.is_local:
+        from pumice.jobs.cluster.reading import FrameSource, source_on_cluster
+
+        if places and (places == ["-"] or any(map(is_url, places))):
+            raise InputError("On Spark the input is files that the executors can read. Convert it to Parquet first.")
+        if places or is_spark_frame(data):
+            return (
+                source_on_cluster(list(map(place_of, places)))
+                if places
+                else FrameSource("the DataFrame", b"", frame=data)
+            )
+    if is_spark_frame(data):
+        raise InputError("This does not run on Spark. Give it a file, or the DataFrame's toArrow().")
+    if places is None:
+        return frame_source(data)
     if places == ["-"]:
         return Source.of_stream("stdin", sys.stdin.buffer)
     if len(places) == 1 and is_url(places[0]):
         return database_source(str(places[0]), options)
+    if len(places) == 1 and not isinstance(place := place_of(places[0]), Path):  # a small one, for the driver
+        return source_at(place)
     return gather_files(list(map(local_path, places)))
 
 
-def load(engine: LocalEngine, source: Source, options: ReadOptions) -> Table:
-    return engine.load(open_reader(source, options))
+def load(engine: Engine, source: Source, options: ReadOptions) -> Table:
+    if isinstance(source, Loaded) and source.table:
+        return source.table
+    if engine.is_local:
+        return engine.load(open_reader(source, options))
+    from pumice.jobs.cluster.reading import load_on_cluster, spark_of
+
+    return load_on_cluster(spark_of(engine), source, options)
+
+
+def load_here(engine: Engine, data: Input, options: ReadOptions) -> Table:
+    """A small table beside the input. A cluster's driver reads it."""
+    return engine.load(open_reader(source_of(data, ReadOptions()), options))
+
+
+def with_digests(engine: Engine, source: Source) -> Source:
+    if not engine.is_local:
+        from pumice.jobs.cluster.reading import learn_digests, spark_of
+
+        learn_digests(spark_of(engine), source)
+    return source
 
 
 def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:

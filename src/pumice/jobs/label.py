@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written
 from pumice.jobs.corrections import read_lessons, row_column
@@ -26,7 +27,7 @@ def label(
     *,
     ask: int = 20,
     labels: Input | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Asked":
     """The `ask` rows to correct, as text with their `row`. They follow the rows of `labels`, from earlier rounds."""

@@ -7,8 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Location, Reading, load, local_path, share_of, source_of, split_names
+from pumice.engines.engine import Engine
+from pumice.jobs.cluster.matching import Matched, matched
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, local_path, share_of, source_of, split_names
 from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
@@ -41,11 +42,15 @@ def link(
     prompt: Prompt | None = None,
     explain: Sequence[int] = (),
     report: Location | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Linked":
+) -> "Linked | Matched":
     """Pair the rows of two tables. An entry of `columns` or `block` is a name that both have, or `left=right`."""
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, left, right), ReadOptions.given(**reading)
+    if not engine.is_local:
+        comparing = {"columns": columns, "compare": compare, "block": block, "threshold": threshold}
+        files, asking = {"answers": answers, "report": report}, {"ask": ask, "prompt": prompt, "explain": explain}
+        return matched(link, engine, [left, right], output, options, files, {**comparing, **asking})
     least = 0.5 if threshold is None else share_of(threshold, "--threshold")
     questions, sources = Questions.of(answers, ask, prompt), [source_of(each, options) for each in (left, right)]
     destination, page = Destination.of(output, left, None, False, False), file_at(report)
@@ -100,7 +105,7 @@ def _stacked(pairs: Mapping[str, str], ours: pl.DataFrame, theirs: pl.DataFrame)
     return pl.DataFrame({a: pl.concat([cells_of(ours, a), cells_of(theirs, b)]) for a, b in pairs.items()})
 
 
-def _side_by_side(engine: LocalEngine, tables: Sequence[Table], records: Records, found: Links) -> pl.DataFrame:
+def _side_by_side(engine: Engine, tables: Sequence[Table], records: Records, found: Links) -> pl.DataFrame:
     numbers = records.numbers(found.left[found.is_linked], found.right[found.is_linked])
     data = {
         "left_row": pl.Series(numbers[0]),

@@ -15,7 +15,6 @@ from pumice.model.source import Source
 from pumice.steps import Recipe, Step
 from pumice.steps.running import run_steps
 from pumice.store.archive import EDGE, File, Piece, sha256
-from pumice.store.restore_file import beside
 from pumice.values.event_times import Wishes
 
 if TYPE_CHECKING:
@@ -35,13 +34,12 @@ class Loader:
     @cached_property
     def lost(self) -> set[str]:
         """The parts that are gone from the disk. Their logs are loaded again, if those are still there."""
-        paths = {name: self.writer.archive.path / name for name in self.writer.archive.catalog.parts}
-        return {name for name, path in paths.items() if not (path.exists() and beside(path).exists())}
+        return {name for name in self.writer.archive.catalog.parts if not self.writer.archive.has(name)}
 
-    def load(self, name: str, path: Path) -> bool:
+    def load(self, name: str, path: Path, inode: int) -> bool:
         """Whether the archive now has all its records. The catalog changes only once every part is written."""
         stored, (source, data), catalog = Source.of_file(path, True), unpacked(path), self.writer.archive.catalog
-        known = catalog.known(data, log := source_of_log(name), inode := path.stat().st_ino)
+        known = catalog.known(data, log := source_of_log(name), inode)
         lost = [each for each in known.pieces if each.part in self.lost] if known else []
         if not data or (known and known.size == len(data) and not lost):
             self.result.known += 1

@@ -16,6 +16,7 @@ import polars as pl
 from pumice.formats.catalog import open_reader
 from pumice.formats.columnar import ColumnarReader
 from pumice.formats.reader import GAP, PLAIN, RAW
+from pumice.formats.records.reading import last_directives
 from pumice.formats.several import files_in
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError
@@ -23,6 +24,8 @@ from pumice.model.layout import Layout, ReadOptions
 from pumice.model.source import Source
 from pumice.model.table import column
 from pumice.store.archive import sha256
+from pumice.store.hadoop import Remote
+from pumice.store.places import Place, remote_files
 from pumice.values.cells import as_text
 from pumice.values.event_times import Clock, Wishes
 
@@ -34,16 +37,20 @@ _TURN = r"((?:[0-9]{1,3}\.){3}[0-9]{1,3})(?:\.[0-9]{1,3})?$|\.[0-9]{1,3}$"  # an
 _DATED_FOLDERS = r"\b20[0-9]{2}/(?:[01][0-9]/(?:[0-3][0-9]/)?)?"
 
 
-def logs_in(folder: Path, archive: Path) -> Iterator[tuple[str, Path]]:
+def logs_in(folder: Place, archive: Place) -> Iterator[tuple[str, Place]]:
     """Each file with its name below the folder, the oldest of a rotation first."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist. Check its name.")
-    for path in files_in(folder):
-        if not path.resolve().is_relative_to(archive.resolve()):
+    if isinstance(folder, Remote):
+        own = (each for each in remote_files(folder) if not each.is_relative_to(archive))
+        yield from ((each.name if each == folder else str(each.path.relative_to(folder.path)), each) for each in own)
+        return
+    for path in files_in(folder := folder.absolute()):
+        if isinstance(archive, Remote) or not path.resolve().is_relative_to(archive.resolve()):
             yield path.relative_to(folder).as_posix() if folder.is_dir() else path.name, path
 
 
-def is_being_written(path: Path, quiet: float) -> bool:
+def is_being_written(path: Place, quiet: float) -> bool:
     return quiet > 0 and abs(time.time() - path.stat().st_mtime) < quiet
 
 
@@ -160,9 +167,7 @@ class Survey:
             return b""
         if self.layout.format == "delimited":
             return bytes(data[: self.header])
-        # These may declare their fields anew.
-        blocks = re.finditer(rb"(?m)(?:^(?:\xef\xbb\xbf)?#.*\n)+", data[:start])
-        return next((each for each in reversed([block[0] for block in blocks]) if b"#fields" in each.lower()), b"")
+        return last_directives(data[:start])  # these may declare their fields anew
 
 
 def _line_ends(data: memoryview) -> np.ndarray:

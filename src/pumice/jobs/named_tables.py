@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.jobs.inputs import Input, load, local_path, source_of
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
@@ -15,6 +15,7 @@ from pumice.model.recipe import Declared
 from pumice.model.source import Source
 from pumice.model.step import MAIN, Step, checked_name
 from pumice.model.table import Table
+from pumice.store.places import place_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class NamedInputs:
         given: Mapping[str, Input],
         main: Source | None,
         written: Sequence[str],
+        engine: Engine,
     ) -> Self:
         """Every name is checked here, before any table is read."""
         files = {checked_name(name): _file_of(data) for name, data in given.items()}
@@ -45,12 +47,12 @@ class NamedInputs:
         for name in (name for name in read if name not in sources):
             if name not in given and not now[name].file:
                 raise InputError(f"The recipe has no file for its input {name}. Add --input {name}=FILE.")
-            sources[name] = source_of(given.get(name, now[name].file), ReadOptions())
+            sources[name] = source_of(given.get(name, now[name].file), ReadOptions(), engine)
         paths = [path for source in (*sources.values(), *others) for path in source.paths]
         paths += [path for step in steps for path in step.secrets]
         return cls(now, sources, paths + [Path(each.file).expanduser() for each in declared.values() if each.file])
 
-    def tables(self, engine: LocalEngine, options: ReadOptions) -> dict[str, Table]:
+    def tables(self, engine: Engine, options: ReadOptions) -> dict[str, Table]:
         """`options` are for the main input."""
         own = {name: each.options for name, each in self.declared.items()}
         own[MAIN] = options.over(own.get(MAIN, ReadOptions()))
@@ -64,8 +66,7 @@ def _file_of(data: Input) -> str:
             _file_of(place)
     if not isinstance(data, str | os.PathLike):
         return ""
-    local_path(data)
-    return os.fspath(data)
+    return os.fspath(data) if isinstance(place_of(data), Path) else ""
 
 
 def _names_read(steps: Sequence[Step], inputs: list[str], written: Sequence[str]) -> tuple[list[str], list[Source]]:

@@ -13,13 +13,14 @@ from pumice.anomalies.column_tests import LEAST_VALUES, TESTS, ColumnTests
 from pumice.anomalies.explanation import explain
 from pumice.anomalies.features import Category, Feature, Measure, feature_of
 from pumice.anomalies.row_tests import METHODS, RowTests
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import check_written
-from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, share_of, source_of
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination, check_files
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
+from pumice.model.progress import quiet, tracked
 from pumice.model.table import ROW, Table, cells_of
 from pumice.values.cells import text_view
 
@@ -44,7 +45,7 @@ def outliers(
     explain_by: str | Sequence[str] = (),
     min_support: float | str = 0.2,
     min_risk_ratio: float = 3.0,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Outliers":
     """Give each row its `outlier_score`, `outlier` and `outlier_reason`, and explain the outliers as a set.
@@ -53,14 +54,15 @@ def outliers(
     >>> outliers(pay, method="mad").found.select("row", "outlier_reason").rows()
     [(4, 'salary is 10000, well below the median of 99000')]
     """
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     method = method or ("mad" if by else "ensemble")
     _check_options(method, bool(by), threshold, share, min_risk_ratio)
     support, top = share_of(min_support, "--min-support"), None if share is None else share_of(share, "--share")
-    source, destination = source_of(data, options), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options, engine), Destination.of(output, data, None, False, False)
     if destination:
         check_written(destination.name)
         check_files([destination], *source.paths)
+        destination.check_table(engine, source)
     table = load(engine, source, options)
     chosen, groups = named_columns(columns, table, "--columns"), named_columns(by, table, "--by")
     attributes, notes = named_columns(explain_by, table, "--explain-by"), list(table.layout.notes)
@@ -131,20 +133,25 @@ def _attributes(features: dict[str, Feature | None], sample: pl.DataFrame) -> li
     ]
 
 
-def _scored(engine: LocalEngine, table: Table, tests: ColumnTests | RowTests, cut: float, suffix: str) -> Table:
-    parts, done = [], 0
-    for partition in engine.partitions(table.frame):
-        for rows in partition.iter_slices(max(_BLOCK_CELLS // partition.width, 2000)):
-            engine.progress("Scoring", done / table.height)
-            text = text_view(rows.lazy(), table.types).collect()
-            scores = tests.scores(text).round(_DIGITS)
-            reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
-            if len(odd := np.flatnonzero(scores > cut)):
-                reasons = reasons.scatter(odd, tests.reasons(text[odd], cut))
-            added = {_SCORE + suffix: scores, _FLAG + suffix: scores > cut, _REASON + suffix: reasons}
-            parts.append(engine.keep(rows.hstack(pl.DataFrame(added))))
-            done += rows.height
-    return replace(table, frame=pl.concat(parts), reshaped=True)
+def _scored(engine: Engine, table: Table, tests: ColumnTests | RowTests, cut: float, suffix: str) -> Table:
+    types = table.types
+
+    def block(rows: pl.DataFrame) -> pl.DataFrame:
+        text = text_view(rows.lazy(), types).collect()
+        scores = tests.scores(text).round(_DIGITS) if rows.height else np.zeros(0)
+        reasons = pl.repeat(None, rows.height, dtype=pl.String, eager=True)
+        if len(odd := np.flatnonzero(scores > cut)):
+            reasons = reasons.scatter(odd, tests.reasons(text[odd], cut))
+        return rows.hstack(
+            pl.DataFrame({_SCORE + suffix: scores, _FLAG + suffix: scores > cut, _REASON + suffix: reasons})
+        )
+
+    def scored(rows: pl.DataFrame) -> pl.DataFrame:
+        blocks = list(rows.iter_slices(max(_BLOCK_CELLS // rows.width, 2000))) or [rows]
+        return pl.concat(map(block, tracked(blocks, "Scoring", progress)))
+
+    progress = engine.progress if engine.is_local else quiet
+    return replace(table, frame=engine.transform(table.frame, scored), reshaped=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -158,11 +165,11 @@ class Outliers:
     explanations: pl.DataFrame
     notes: list[str]
     destination: Destination | None
-    engine: LocalEngine
+    engine: Engine
 
     @cached_property
-    def data(self) -> pl.DataFrame:
-        return self.engine.gather(self.table.frame).drop(ROW)
+    def data(self) -> Any:
+        return self.engine.data(self.table.frame.drop(ROW))
 
     @cached_property
     def found(self) -> pl.DataFrame:

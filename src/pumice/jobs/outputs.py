@@ -8,24 +8,27 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import polars as pl
 
 from pumice.engines.changes import changed_cells
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import becomes_xlsx, is_own_format, write_afresh, write_patched
 from pumice.formats.documents import made_whole
 from pumice.formats.postgres import Mode, is_url, write_database
-from pumice.jobs.inputs import Input, Location, local_path
+from pumice.jobs.cluster.writing import check_apart, check_parts, parts_at, write_parts, write_table
+from pumice.jobs.inputs import Input, Location
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
 from pumice.model.scratch import Scratch
 from pumice.model.source import DatabaseTable, Source
 from pumice.model.table import ROW, Table, column
-from pumice.store.atomic import PRIVATE, new_file, whole_file, whole_folder
+from pumice.store.atomic import PRIVATE, new_file, whole_folder
 from pumice.store.for_people import write_for_people, write_text_workbook
+from pumice.store.hadoop import Remote
+from pumice.store.places import Place, place_of, whole_at
 from pumice.store.run_folder import check_output_file
 from pumice.values.cells import as_text
 
@@ -59,7 +62,7 @@ class DatabaseTarget:
             )
         return cls(str(url), table, "append" if append else "replace" if replace else "create")
 
-    def write(self, engine: LocalEngine, table: Table, changed: Collection[str] = ()) -> None:
+    def write(self, engine: Engine, table: Table, changed: Collection[str] = ()) -> None:
         origin = table.layout.source.database
         if table.reshaped:  # only the columns that are as they were keep their declared types
             same = table.original.collect_schema().items() & table.types.items()
@@ -75,6 +78,15 @@ class Destination:
     path: Path | None = None  # None, with no database, is standard output
     name: str = ""  # its extension picks the format
     database: DatabaseTarget | None = None
+    remote: Remote | None = None
+
+    @classmethod
+    def at(cls, place: Place) -> Self:
+        return cls(place, place.name) if isinstance(place, Path) else cls(name=place.name, remote=place)
+
+    @property
+    def place(self) -> Place | None:
+        return self.path or self.remote
 
     @classmethod
     def of(cls, output: Location | None, data: Input, to_table: str | None, append: bool, replace: bool) -> Self | None:
@@ -87,24 +99,34 @@ class Destination:
             return None
         if isinstance(output, str) and output.partition(".")[0] == "-":  # -, or -.jsonl for another format
             return cls(name="output" + (output[1:] or ".csv"))
-        return cls(path := local_path(output), path.name)
+        return cls.at(place_of(output))
 
     def __str__(self) -> str:
-        return f"table {self.database.table}" if self.database else str(self.path or "standard output")
+        return f"table {self.database.table}" if self.database else str(self.place or "standard output")
 
     def check(self, source: Source, *others: Path | None) -> None:
         if self.path:
             check_output_file(self.path, *source.paths, *others)
 
+    def check_table(self, engine: Engine, source: Source) -> None:
+        """Before the work, that a cluster may write its parts here."""
+        if engine.is_local:
+            return
+        if not self.place:
+            raise InputError("On Spark the output is a folder of parts. Give -o its name, such as out.parquet.")
+        check_parts(self.place, source)
+
     def check_new(self, force: bool, reason: str) -> None:
-        if self.path and self.path.is_file() and not force:
-            raise InputError(f"{self.path} exists. {reason}, so give -o another name, or replace it with --force.")
+        if self.place and self.place.is_file() and not force:
+            raise InputError(f"{self.place} exists. {reason}, so give -o another name, or replace it with --force.")
 
     @contextmanager
     def file(self, source: Source) -> Iterator[BinaryIO]:
         """Nothing arrives unless the block ends well and the source has not changed meanwhile."""
-        if self.path:
-            with whole_file(self.path, mode_like(source)) as file:
+        if self.remote:
+            check_apart(self.remote, source)
+        if self.place:
+            with whole_at(self.place, mode_like(source)) as file:
                 yield file
                 source.check_unchanged()
             return
@@ -116,10 +138,14 @@ class Destination:
             shutil.copyfileobj(whole, sys.stdout.buffer)
         sys.stdout.flush()
 
-    def write(self, engine: LocalEngine, table: Table, changed: Iterable[str] | None) -> None:
+    def write(self, engine: Engine, table: Table, changed: Iterable[str] | None) -> None:
         """Given the `changed` columns, an output in the source's own format is a patched copy."""
         layout = table.layout
-        if self.database:
+        if not engine.is_local:
+            is_copy = changed is not None and not table.reshaped and is_own_format(layout, self.name)
+            with self._parts(engine, layout.source) as (spark, draft):
+                write_table(spark, table, draft, self.name, changed if is_copy else None)
+        elif self.database:
             self.database.write(engine, table, set(changed or ()))
         elif changed is None or table.reshaped or not self.path or not is_own_format(layout, self.name):
             with self.file(layout.source) as file:
@@ -133,43 +159,64 @@ class Destination:
             with self.file(layout.source) as file:
                 write_patched(layout, changes_of(engine, table, changed), file, split_compression(self.name)[1])
 
+    @contextmanager
+    def _parts(self, engine: Engine, source: Source) -> Iterator[tuple[Any, Place]]:
+        self.check_table(engine, source)
+        assert self.place
+        with parts_at(self.place, source) as draft:
+            yield engine, draft
+
+    def write_long_report(self, engine: Engine, rows: pl.LazyFrame, source: Source) -> None:
+        """On a cluster, as a folder of parts."""
+        if engine.is_local:
+            return self.write_report(engine.partitions(rows), source)
+        name = self.name
+        with self._parts(engine, source) as (spark, draft):
+            write_parts(spark, rows, draft, name, lambda own, file: _write_report(iter([own]), name, file))
+
     def write_report(
         self, blocks: Iterator[pl.DataFrame], source: Source, joint: str = " ", is_edited: bool = False
     ) -> None:
         """Write a table that is made for a person. Where the format has no lists, `joint` parts their items."""
-        name, compression = split_compression(self.name)
-        suffix, first = Path(name).suffix.lower(), next(blocks)
-        lists = [name for name in ("items", "antecedent", "conflicts_with") if first.schema.get(name) == pl.List]
-        flat = [pl.col(name).cast(pl.List(pl.String)).list.join(joint).replace("", None) for name in lists]
-        flat = flat if suffix in (".csv", ".tsv", ".xlsx") else []
-        blocks, types = (block.with_columns(flat) for block in chain([first], blocks)), first.with_columns(flat).schema
         with self.file(source) as file:
-            if is_edited and self.name.lower().endswith(".xlsx"):
-                return write_text_workbook(pl.concat(blocks), file)
-            if suffix not in (".csv", ".tsv"):
-                return write_afresh(blocks, dict(types), self.name, file)
-            texts = [as_text(column(n), dtype).alias(n) for n, dtype in types.items() if not dtype.is_numeric()]
-            with packing(file, compression) as packed:
-                for at, block in enumerate(blocks):
-                    write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
+            _write_report(blocks, self.name, file, joint, is_edited)
+
+
+def _write_report(
+    blocks: Iterator[pl.DataFrame], whole_name: str, file: BinaryIO, joint: str = " ", is_edited: bool = False
+) -> None:
+    name, compression = split_compression(whole_name)
+    suffix, first = Path(name).suffix.lower(), next(blocks)
+    lists = [name for name in ("items", "antecedent", "conflicts_with") if first.schema.get(name) == pl.List]
+    flat = [pl.col(name).cast(pl.List(pl.String)).list.join(joint).replace("", None) for name in lists]
+    flat = flat if suffix in (".csv", ".tsv", ".xlsx") else []
+    blocks, types = (block.with_columns(flat) for block in chain([first], blocks)), first.with_columns(flat).schema
+    if is_edited and whole_name.lower().endswith(".xlsx"):
+        return write_text_workbook(pl.concat(blocks), file)
+    if suffix not in (".csv", ".tsv"):
+        return write_afresh(blocks, dict(types), whole_name, file)
+    texts = [as_text(column(n), dtype).alias(n) for n, dtype in types.items() if not dtype.is_numeric()]
+    with packing(file, compression) as packed:
+        for at, block in enumerate(blocks):
+            write_for_people(block.with_columns(texts), packed, "," if suffix == ".csv" else "\t", not at)
 
 
 def file_at(place: Location | None) -> Destination | None:
-    return Destination(path := local_path(place), path.name) if place else None
+    return Destination.at(place_of(place)) if place else None
 
 
 def check_files(outputs: Iterable[Destination | None], *inputs: Path | None) -> None:
     """Before the work: none is an input, or another output."""
-    paths = [each.path for each in outputs if each and each.path]
-    if len({path.resolve() for path in paths}) < len(paths):
+    places = [each.place for each in outputs if each and each.place]
+    if len({place.resolve() for place in places}) < len(places):
         raise InputError("Two outputs have the same name. Give each a file of its own.")
-    for path in paths:
+    for path in (each for each in places if isinstance(each, Path)):
         if any(given and given.resolve() == path.resolve() for given in inputs):  # a key file may be yet to be made
             raise InputError(f"The output {path} is the input, which is never written to. Give -o another name.")
         check_output_file(path, *inputs)
 
 
-def changes_of(engine: LocalEngine, table: Table, changed: Iterable[str]) -> pl.DataFrame:
+def changes_of(engine: Engine, table: Table, changed: Iterable[str]) -> pl.DataFrame:
     return changed_cells(engine, table.original, table, dict.fromkeys(changed))
 
 

@@ -4,16 +4,14 @@ import os
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Input, Reading, load, local_path, source_of
-from pumice.jobs.outputs import mode_like
+from pumice.engines.engine import Engine
+from pumice.jobs.inputs import Input, Reading, engine_for, load, source_of
+from pumice.jobs.outputs import file_at
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 from pumice.profiling.columns import ColumnProfile
 from pumice.profiling.table import TableProfile, profile_table
 from pumice.report.page import notebook_frame, render_page
-from pumice.store.atomic import whole_file
-from pumice.store.run_folder import check_output_file
 
 
 def profile(
@@ -21,21 +19,20 @@ def profile(
     output: str | os.PathLike[str] | None = None,
     *,
     values: bool = True,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Profiled":
     """Summarise each column and the table. With `output`, also write the summary there as an HTML page."""
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
-    source = source_of(data, options)
-    page = None if output is None else local_path(output)
-    if page:
-        check_output_file(page, *source.paths)
-        if page.suffix.lower() not in (".html", ".htm"):
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
+    source = source_of(data, options, engine)
+    if page := file_at(output):
+        page.check(source)
+        if not page.name.lower().endswith((".html", ".htm")):
             raise InputError(f"The profile is written as a page, so {page} must end in .html. For JSON, use --json.")
     table = load(engine, source, options)
-    result = Profiled(table.layout, profile_table(engine, table), values)
+    result = Profiled(table.layout, profile_table(engine, table, keeps_counts=False), values)
     if page:
-        with whole_file(page, mode_like(source)) as file:
+        with page.file(source) as file:
             file.write(result.report().encode())
     return result
 

@@ -8,6 +8,7 @@ from typing import Any, Unpack
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, source_of
@@ -34,7 +35,7 @@ class Pseudonymized:
     recipe: Recipe
     notes: list[str]
     destination: Destination | None
-    engine: LocalEngine  # holds whatever part of the table went to disk
+    engine: Engine  # holds whatever part of the table went to disk
 
     @property
     def output(self) -> Path | None:
@@ -66,7 +67,7 @@ def pseudonymize(
     *,
     columns: str | Sequence[str],
     key_file: Location,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> Pseudonymized:
     """Give the values of `columns` keyed stand-ins wherever they appear. A missing `key_file` is made."""
@@ -101,7 +102,7 @@ def _notes(table: Table, extract: Extract) -> list[str]:
     return [*(hidden.get(note, note) for note in read), *extract.table.layout.notes[len(read) :]]
 
 
-def _personal(engine: LocalEngine, extract: Extract, chosen: Sequence[str]) -> dict[str, str]:
+def _personal(engine: Engine, extract: Extract, chosen: Sequence[str]) -> dict[str, str]:
     table, stand_ins = extract.table, extract.stand_ins.sought["stand_in"]
     others = {name: dtype for name, dtype in table.types.items() if name not in chosen}
     texts = {name: dtype for name, dtype in others.items() if dtype == pl.String or dtype.is_nested()}

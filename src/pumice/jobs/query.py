@@ -12,10 +12,13 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.engine import Engine, of_one_type
+from pumice.engines.local import LocalEngine
 from pumice.engines.sql import bounds_in, columns_in, explained, selected
 from pumice.engines.sql_times import in_utc
 from pumice.formats.catalog import check_written, write_afresh
+from pumice.formats.several import PARTS_INDEX
+from pumice.jobs.cluster.archives import in_task, opened_at
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
@@ -23,9 +26,11 @@ from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
 from pumice.model.table import ROW, column, unused
 from pumice.store.archive import Archive, Part, is_archive
+from pumice.store.places import Place, place_of
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import RESTORE
 from pumice.store.slimmed import SlimmedFile
+from pumice.store.slimmed_parts import SlimmedParts, fetched
 from pumice.values.cells import as_text
 
 TIME, DAY, SOURCE = "event_time", "event_date", "event_source"
@@ -37,20 +42,68 @@ def scan(
     *,
     since: date | str | None = None,
     until: date | str | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> pl.LazyFrame:
-    """Every column of the raw table. Of an archive, `since` and `until` choose the UTC days, both included."""
+) -> Any:
+    """Every column of the raw table, as a lazy Polars frame; with a SparkEngine, as a Spark DataFrame.
+
+    Of an archive, `since` and `until` choose the UTC days, both included.
+    """
     try:
         days = [date.fromisoformat(str(each)) if each else None for each in (since, until)]
     except ValueError:
         raise InputError("since= and until= take days, such as 2024-05-01.") from None
-    if any(days) and not _archive_at(data):
+    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    place = place_of(data) if isinstance(data, str | os.PathLike) and not engine.is_local else _place(data)
+    if any(days) and not (place and is_archive(place)):
         raise InputError("since= and until= are for an archive.")
-    frame = _frame(
-        data, engine or LocalEngine(), ReadOptions.given(**reading), None, days[0] or date.min, days[1] or date.max
+    first, last = days[0] or date.min, days[1] or date.max
+    frame = (
+        _frame(data, engine, options, None, first, last)
+        if engine.is_local
+        else _spread(data, place, engine, options, first, last)
     )
-    return frame.filter(pl.col(DAY).is_between(days[0] or date.min, days[1] or date.max)) if any(days) else frame
+    frame = frame.filter(pl.col(DAY).is_between(first, last)) if any(days) else frame
+    return frame if engine.is_local else engine.data(frame)
+
+
+def _spread(
+    data: Input, place: Place | None, engine: Engine, options: ReadOptions, first: date, last: date
+) -> pl.LazyFrame:
+    """Each part of an archive or of a slimmed folder is rebuilt by a task."""
+    from pumice.jobs.cluster.reading import spark_of
+
+    if place and is_archive(place):
+        archive = opened_at(place)
+        names = [name for name, _ in _parts_within(archive, first, last)]
+
+        def rebuilt(at: int) -> pl.DataFrame:
+            with in_task(archive) as own:
+                return _archived(own, LocalEngine(), None, first, last, names[at : at + 1]).collect()
+
+    elif place and ((place / PARTS_INDEX).is_file() or place.with_name(place.name + RESTORE).is_file()):
+        folder, names = (
+            (place.resolve(), SlimmedParts.open(place).names)
+            if place.is_dir()
+            else (place.resolve().parent, [place.name])
+        )
+
+        def rebuilt(at: int) -> pl.DataFrame:
+            with fetched(folder / names[at]) as path:
+                return SlimmedFile.open(path).scan().collect()
+
+    else:
+        return load(engine, source_of(data, options, engine), options).frame.drop(ROW)
+    return spark_of(engine).spread(max(len(names), 1), lambda at: ([rebuilt(at)], lambda: None))[0].drop(ROW)
+
+
+def _parts_within(archive: Archive, first: date, last: date) -> list[tuple[str, Part]]:
+    parts = sorted(archive.catalog.parts.items(), key=lambda each: each[1].day)
+    return [
+        (name, part)
+        for name, part in parts
+        if part.first.date() <= last and first <= part.last.date() and not part.is_repeat
+    ]
 
 
 def query(
@@ -58,7 +111,7 @@ def query(
     sql: str,
     output: Location | None = None,
     *,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Answered":
     """Run one SELECT over the table `t`.
@@ -108,7 +161,7 @@ def _archive_at(data: object) -> Path | None:
 
 def _frame(
     data: Input | Source,
-    engine: LocalEngine,
+    engine: Engine,
     options: ReadOptions,
     wanted: Collection[str] | None,
     first: date,
@@ -128,7 +181,12 @@ def _frame(
 
 
 def _archived(
-    archive: Archive, engine: LocalEngine, wanted: Collection[str] | None, first: date, last: date
+    archive: Archive,
+    engine: Engine,
+    wanted: Collection[str] | None,
+    first: date,
+    last: date,
+    only: Collection[str] | None = None,
 ) -> pl.LazyFrame:
     """A log's own column with the name of one of ours gets an underscore."""
     lists = [archive.catalog.columns[part.columns] for part in archive.catalog.parts.values()]
@@ -136,9 +194,9 @@ def _archived(
     shown = {name: unused(name + "_", every) if name in _OWN else name for name in every}
     shown = {name: alias for name, alias in shown.items() if wanted is None or alias in wanted}
     frames = [pl.LazyFrame(schema={**_OWN, **dict.fromkeys(shown.values(), pl.String())})]
-    for name, part in sorted(archive.catalog.parts.items(), key=lambda each: each[1].day):
-        if part.first.date() <= last and first <= part.last.date() and not part.is_repeat:
-            frame = _part(SlimmedFile.open(archive.path / name, is_checked=False), part, engine, shown)
+    for name, part in _parts_within(archive, first, last):
+        if only is None or name in only:
+            frame = _part(SlimmedFile.open(archive.fetched(name), is_checked=False), part, engine, shown)
             types, time = frame.collect_schema(), column(part.time_column)
             cells = (
                 as_text(column(own), types[own])
@@ -155,7 +213,7 @@ def _archived(
     return pl.concat(frames)
 
 
-def _part(slimmed: SlimmedFile, part: Part, engine: LocalEngine, wanted: Collection[str]) -> pl.LazyFrame:
+def _part(slimmed: SlimmedFile, part: Part, engine: Engine, wanted: Collection[str]) -> pl.LazyFrame:
     if not part.recipe:
         return slimmed.scan(wanted, part.time_column)
     from pumice.steps import Recipe

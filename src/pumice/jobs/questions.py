@@ -8,6 +8,7 @@ from typing import Literal, Self, TypeVar
 import numpy as np
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Location, load, source_of, whole_number
 from pumice.jobs.matchable import Records, Scored
@@ -47,7 +48,7 @@ class Questions:
     def written(self) -> Destination | None:
         return self.file if self.count else None
 
-    def earlier(self, engine: LocalEngine, records: Records) -> Answers:
+    def earlier(self, engine: Engine, records: Records) -> Answers:
         if not (self.file and self.file.path) or (self.count and not self.file.path.exists()):
             return NO_ANSWERS
         return _answers_in(_read(engine, self.file.path), self.file.name, records)
@@ -105,7 +106,7 @@ def _write(
     file.write_report(iter([rows]), source)
 
 
-def _read(engine: LocalEngine, path: Path) -> pl.DataFrame:
+def _read(engine: Engine, path: Path) -> pl.DataFrame:
     text = text_in_memory(engine, load(engine, source_of(path, ReadOptions()), ReadOptions()))
     text = text.rename(lambda name: plain if (plain := "_".join(name.lower().split())) in _ASKED else name)
     require_columns(_ASKED, text.columns, f"For {path.name}, --answers")

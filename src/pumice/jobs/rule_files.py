@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self, TypeAlias
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.text import whole_text
-from pumice.jobs.inputs import load, local_path, source_of
+from pumice.jobs.inputs import load_here
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
-from pumice.model.source import Source
 from pumice.model.table import Table
 from pumice.rules.language import FoundIn, Rule
 from pumice.rules.parsing import parse
+from pumice.store.places import Place, place_of, source_at
 
 Rules: TypeAlias = str | os.PathLike[str] | Sequence[str]  # a file, or its lines
 _LARGEST = 20 << 20
@@ -23,7 +23,7 @@ _LARGEST = 20 << 20
 @dataclass(frozen=True)
 class RuleFile:
     text: str
-    path: Path | None = None
+    path: Place | None = None
     _tables: dict[str, Table] = field(default_factory=dict)
 
     @classmethod
@@ -34,7 +34,7 @@ class RuleFile:
             raise InputError(
                 "A rule is given where the name of a rules file is needed. In Python, give a list of rules."
             )
-        elif (source := Source.of_file(path := local_path(given))).size > _LARGEST:
+        elif (source := source_at(path := place_of(given))).size > _LARGEST:
             raise InputError(f"{path} is over {_LARGEST >> 20} MB, the limit for rules. Is it the table?")
         else:
             found = cls(whole_text(source), path)
@@ -45,15 +45,18 @@ class RuleFile:
     def rules(self, columns: Sequence[str] | None = None) -> list[Rule]:
         return parse(self.text, str(self.path or "The rules"), columns)
 
-    def place_of(self, name: str) -> Path:
-        return (self.path.parent if self.path else Path()) / local_path(name)
+    def place_of(self, name: str) -> Place:
+        if not isinstance(own := place_of(name), Path) or own.is_absolute():
+            return own
+        return (self.path.parent if self.path else Path()) / own.as_posix()
 
     @property
     def paths(self) -> list[Path | None]:
         """All that it reads."""
-        return [self.path, *(self.place_of(rule.table) for rule in self.rules() if isinstance(rule, FoundIn))]
+        places = [self.path, *(self.place_of(rule.table) for rule in self.rules() if isinstance(rule, FoundIn))]
+        return [each for each in places if isinstance(each, Path)]
 
-    def table(self, engine: LocalEngine, name: str) -> Table:
+    def table(self, engine: Engine, name: str) -> Table:
         if name not in self._tables:
-            self._tables[name] = load(engine, source_of(self.place_of(name), ReadOptions()), ReadOptions())
+            self._tables[name] = load_here(engine, str(self.place_of(name)), ReadOptions())
         return self._tables[name]

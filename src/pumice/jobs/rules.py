@@ -15,6 +15,7 @@ from pumice.rules.language import Rule
 from pumice.rules.parsing import parse
 from pumice.rules.predicates import Comparison
 from pumice.rules.reasoning import conflict, minimal_cover, premises
+from pumice.store.places import source_at
 
 MOST_RULES = 20_000
 
@@ -125,7 +126,7 @@ def _limits(rules: Sequence[Rule]) -> list[str]:
 
 def _saved(result: Written, file: RuleFile) -> Written:
     if destination := result.destination:
-        source = Source.of_file(file.path) if file.path else Source("rules", b"")
+        source = source_at(file.path) if file.path else Source("rules", b"")
         destination.check(source)
         with destination.file(source) as out:
             out.write(result.text.encode())

@@ -2,21 +2,21 @@
 
 import dataclasses
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.text import whole_text
-from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
-from pumice.jobs.outputs import Destination
+from pumice.jobs.cluster.writing import check_parts
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, source_of
+from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.slim_input import SlimInput
-from pumice.jobs.slim_output import Outcome, measured, table_format, written
+from pumice.jobs.slim_output import GZIPPED, Outcome, measured, measured_sizes, table_format, written
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
@@ -30,11 +30,14 @@ from pumice.redundancy.removals import CHOSEN, KINDS, Kind, Removal
 from pumice.report.page import notebook_frame
 from pumice.report.redundancy import redundancy_page, report_files
 from pumice.steps import Recipe, Slim
+from pumice.store.places import Place, place_of
 from pumice.store.restore_file import RestoreFile, beside
-from pumice.store.run_folder import check_output_file
+from pumice.store.run_folder import RESTORE, check_output_file
 
 Names = str | Sequence[str]
-_GZIPPED = 4 << 20  # bytes of the input; beyond them, gzip's size is an estimate
+
+if TYPE_CHECKING:
+    from pumice.jobs.cluster.slimming import SpreadInput
 
 
 def slim(
@@ -57,7 +60,7 @@ def slim(
     report: Location | None = None,
     recipe: Location | None = None,
     force: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Slimmed":
     """Measure a table's redundancy. With `output`, write the table without it, and a restore file beside it.
@@ -65,7 +68,7 @@ def slim(
     >>> slim(pl.DataFrame({"id": [1, 2], "zone": "lan", "copy": [1, 2], "port": [80, 22]})).levels["total"]
     0.5
     """
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     is_choosing = bool(keep) or for_report is not None
     kinds = _kinds(types, [] if is_choosing or discard else list(KINDS))
     if discard and not (is_choosing or drop):
@@ -74,7 +77,9 @@ def slim(
         raise InputError("--single applies each type by itself, and none applies here. Name them with --types.")
     if single and recipe:
         raise InputError("--single makes a decision for each type, and a recipe holds one. Leave out --single.")
-    given = SlimInput(engine, source := source_of(data, options), options, keeps_text=not discard)
+    given = input_for(engine, source := source_of(data, options, engine), options, not discard)
+    if given.is_spread and not given.is_whole and (reporter or same):
+        raise InputError("--reporter and --same compare all records in one process. Leave out --spark, or that option.")
     notes, kept = _report_fields(for_report, given) if for_report is not None else ([], [])
     wanted = {"--keep": keep, "--drop": drop, "--protect": protect, "--same": same}
     wanted |= {"--target": [target] if target else [], "--reporter": [reporter] if reporter else []}
@@ -94,12 +99,12 @@ def slim(
         raise InputError(
             f"{clash[0]} is chosen to leave the table, and another option needs it. Give only one of them."
         )
-    saved = recipe and Destination(path := local_path(recipe), path.name)
-    if saved:
+    place = None if output is None else place_of(output)
+    if saved := file_at(recipe):
         saved.check(source, *_paths(for_report))
-        if output and path.resolve() in (table := local_path(output).resolve(), beside(table)):
+        if place and saved.place and str(saved.place.resolve()).removesuffix(RESTORE) == str(place.resolve()):
             raise InputError("--recipe names a file that -o writes. Give it another name.")
-    result = slim_with(step, given, None if output is None else local_path(output), single, force, _paths(for_report))
+    result = slim_with(step, given, place, single, force, _paths(for_report))
     result = dataclasses.replace(
         result,
         notes=[*result.notes, *notes],
@@ -115,6 +120,15 @@ def slim(
         with Destination(local_path(report or "") / name, name).file(source) as file:
             file.write(text.encode())
     return result
+
+
+def input_for(engine: Engine, source: Source, options: ReadOptions, keeps_text: bool) -> SlimInput:
+    if engine.is_local:
+        return SlimInput(engine, source, options, keeps_text)
+    from pumice.jobs.cluster.reading import spark_of
+    from pumice.jobs.cluster.slimming import SpreadInput
+
+    return SpreadInput(spark_of(engine), source, options, keeps_text)
 
 
 def _paths(data: Input | None) -> list[Path]:
@@ -157,7 +171,7 @@ def _report_fields(report: Input, given: SlimInput) -> tuple[list[str], list[str
 def slim_with(
     step: Slim,
     given: SlimInput,
-    path: Path | None,
+    path: Place | None,
     single: bool = False,
     force: bool = False,
     others: Sequence[Path | None] = (),
@@ -167,7 +181,7 @@ def slim_with(
     steps = [step.model_copy(update={"types": [kind]}) for kind in step.types] if single else [step]
     paths = [path and (_named_for(path, each.types[0]) if single else path) for each in steps]
     for each in filter(None, paths):
-        _check_output(each, given.source, force, others, bool(step.types) or not step.discard)
+        _check_output(each, given, force, others, bool(step.types) or not step.discard)
     if step.discard:
         given.named(step.drop, "The list of columns to discard")  # or a renamed one would stay, unnoticed
         given.is_discarded = step.is_chosen
@@ -186,30 +200,37 @@ def slim_with(
     return Slimmed(step, layout, outcomes, list(filter(None, paths)), notes, given)
 
 
-def _outcome(step: Slim, given: SlimInput, path: Path | None) -> Outcome:
-    if not path:
-        return measured(given, step.wishes())
+def _outcome(step: Slim, given: SlimInput, place: Place | None) -> Outcome:
+    spread = cast("SpreadInput", given) if given.is_spread else None
+    if not place:
+        return spread.outcome(step.wishes(), None, []) if spread else measured(given, step.wishes())
     if step.discard and not step.types:
-        given.write_plainly(Destination(path, path.name))
-        beside(path).unlink(missing_ok=True)  # it was the way back from what the table held before
-        return Outcome(
-            Plan(tuple(name for name in given.layout().columns if not step.is_chosen(name)), ()),
-            given.layout().height,
-            {},
-        )
+        if spread:
+            spread.write_parts_plainly(place)
+        else:
+            given.write_plainly(Destination.at(place))
+            beside(local_path(str(place))).unlink(
+                missing_ok=True
+            )  # it was the way back from what the table held before
+        kept = tuple(name for name in given.layout().columns if not step.is_chosen(name))
+        return Outcome(Plan(kept, ()), given.layout().height, {})
     is_chosen = any(map(step.is_chosen, given.names)) and not step.discard
-    wishes = step.wishes(typed=table_format(path) == "parquet" and not given.is_typed)
-    return written(given, wishes, path, [CHOSEN] * is_chosen + list(step.types))
+    wishes = step.wishes(typed=table_format(Path(place.name)) == "parquet" and not given.is_typed)
+    stages = [CHOSEN] * is_chosen + list(step.types)
+    return spread.outcome(wishes, place, stages) if spread else written(given, wishes, local_path(str(place)), stages)
 
 
-def _named_for(path: Path, kind: str) -> Path:
+def _named_for(path: Place, kind: str) -> Place:
     name, compression = split_compression(path.name)
     return path.with_name(f"{Path(name).stem}.{kind}{Path(name).suffix}{compression}")
 
 
-def _check_output(path: Path, source: Source, force: bool, others: Sequence[Path | None], restorable: bool) -> None:
+def _check_output(place: Place, given: SlimInput, force: bool, others: Sequence[Path | None], restorable: bool) -> None:
     if restorable:
-        table_format(path)
+        table_format(Path(place.name))
+    if given.is_spread:
+        return check_parts(place, given.source, may_be_slimmed=force)
+    path, source = local_path(str(place)), given.source
     for each in path, beside(path):
         check_output_file(each, *source.paths, *others, slims=True)
     if force or not beside(path).exists():
@@ -230,7 +251,7 @@ class Slimmed:
     step: Slim
     layout: Layout
     outcomes: list[Outcome]  # with `single`, one for each type
-    outputs: list[Path]
+    outputs: list[Place]
     notes: list[str]
     given: SlimInput
     target: str | None = None
@@ -281,22 +302,15 @@ class Slimmed:
         """Bytes: of the `input` after decompression, of that in `gzip`, and of the `table` and its `restore` file."""
         if len(self.outputs) != 1:
             return {}
-        size = tried = packed = 0
-        for source in self.layout.source.files:
-            with source.open() as file:
-                start = file.read(max((_GZIPPED if source.size <= _GZIPPED else _GZIPPED // 4) - tried, 0))
-                size += len(start) if source.compression else source.size
-                while source.compression and (block := file.read(1 << 22)):
-                    size += len(block)
-            tried, packed = tried + len(start), packed + len(zlib.compress(start, 6))
-        table, restore = (
-            path.stat().st_size if path.exists() else 0 for path in (self.outputs[0], beside(self.outputs[0]))
+        return (
+            self.outcomes[0].sizes
+            if self.given.is_spread
+            else measured_sizes(self.layout.source, local_path(str(self.outputs[0])))
         )
-        return {"input": size, "gzip": packed * size // max(tried, 1), "table": table, "restore": restore}
 
     @property
     def is_gzip_estimated(self) -> bool:
-        return self.sizes["input"] > _GZIPPED
+        return self.sizes["input"] > GZIPPED
 
     @property
     def _left(self) -> list[str]:
@@ -330,12 +344,13 @@ class Slimmed:
                 digests = insights.record_digests(block.cells.select(map(column, names)) if names else block.cells)
                 yield block.cells.with_columns(source=source).select("source", record=pl.lit(digests))
 
-        return insights.source_levels(records())
+        return insights.source_levels(records()) if self.given.is_whole or not self.given.is_spread else []
 
     @property
     def has_sources(self) -> bool:
         """Whether repeats were asked for, or cost little."""
-        return bool(self.reporter or self.same or self.report or self.layout.parts or self.given.is_whole)
+        is_wanted = self.reporter or self.same or self.report or self.layout.parts
+        return self.given.is_whole or bool(is_wanted and not self.given.is_spread)
 
     def to_dict(self) -> dict[str, Any]:
         sources = (

@@ -7,7 +7,7 @@ from itertools import chain
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.engine import Engine, of_one_type
 from pumice.formats.catalog import open_reader, write_afresh
 from pumice.formats.columnar import ColumnarReader
 from pumice.formats.delimited import DelimitedReader
@@ -39,7 +39,7 @@ class _MoreColumns(Exception):
 class SlimInput:
     """The first blocks are held, as the sample to plan on. An input that is no larger is read only once."""
 
-    def __init__(self, engine: LocalEngine, source: Source, options: ReadOptions, keeps_text: bool = True) -> None:
+    def __init__(self, engine: Engine, source: Source, options: ReadOptions, keeps_text: bool = True) -> None:
         self.engine, self.source, self.options, self._keeps_text = engine, source, options, keeps_text
         self.is_discarded: Callable[[str], bool] = lambda _: False
         self.readers: dict[str, Reader] = {}
@@ -83,6 +83,11 @@ class SlimInput:
             gone = [name for name in block.cells.columns if self.is_discarded(name)]
             names = pl.selectors.by_name(gone)
             yield (replace(block, rows=block.rows.drop(names), cells=block.cells.drop(names)) if gone else block)
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether a cluster reads it."""
+        return False
 
     @property
     def names(self) -> list[str]:

@@ -2,10 +2,11 @@
 
 import base64
 import hashlib
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,6 +33,7 @@ from pumice.store.run_folder import restored_names
 from pumice.store.slimmed import PATCH, SlimmedFile, digest_values, stored_sha256
 from pumice.values.cells import from_text
 
+GZIPPED = 4 << 20  # bytes of the input; beyond them, gzip's size is an estimate
 _FORMATS: dict[str, TableFormat] = {".parquet": "parquet", ".csv": "csv", ".tsv": "tsv"}
 
 
@@ -50,6 +52,7 @@ class Outcome:
     height: int
     exceptions: dict[str, int]
     notes: tuple[str, ...] = ()
+    sizes: dict[str, int] = field(default_factory=dict)  # as the tasks of a cluster have measured them
 
 
 def measured(given: SlimInput, wishes: Wishes) -> Outcome:
@@ -199,14 +202,24 @@ class _Writing:
 
 
 def written(
-    given: SlimInput, wishes: Wishes, path: Path, stages: Sequence[str], added: pl.Series | None = None
+    given: SlimInput,
+    wishes: Wishes,
+    path: Path,
+    stages: Sequence[str],
+    added: pl.Series | None = None,
+    plan: Plan | None = None,
 ) -> Outcome:
-    """`added` is one more column for a Parquet table, which is no part of the input."""
+    """`added` is one more column for a Parquet table, and no part of the input. A `plan` has been tried."""
     source = given.source
     with drafts(beside(path), path) as (restore_draft, draft), ThreadPoolExecutor(1) as worker:
         digests = worker.submit(lambda: source.sha256)
         writing = _Writing(given, path, draft, mode_like(source), added)
-        trial = tried(given.sample(), wishes, writing.attempt)
+        if plan:
+            writing.attempt(trial := Trial(plan, given.sample().clear(), wishes))
+            if not trial.holds:
+                raise InputError(f"{source.name} changed while it was being read. Run again when it is complete.")
+        else:
+            trial = tried(given.sample(), wishes, writing.attempt)
         digests.result()
         given.engine.progress("Proving", 0)
         manifest = writing.manifest(trial, stages)
@@ -227,3 +240,16 @@ def written(
         [f"The cells of {whole[0]} do not give back its bytes, so the restore file holds it whole."] if whole else []
     )
     return Outcome(trial.plan, trial.height, trial.exceptions, tuple(notes))
+
+
+def measured_sizes(whole: Source, output: Path) -> dict[str, int]:
+    size = tried = packed = 0
+    for source in whole.files:
+        with source.open() as file:
+            start = file.read(max((GZIPPED if source.size <= GZIPPED else GZIPPED // 4) - tried, 0))
+            size += len(start) if source.compression else source.size
+            while source.compression and (block := file.read(1 << 22)):
+                size += len(block)
+        tried, packed = tried + len(start), packed + len(zlib.compress(start, 6))
+    table, restore = (path.stat().st_size if path.exists() else 0 for path in (output, beside(output)))
+    return {"input": size, "gzip": packed * size // max(tried, 1), "table": table, "restore": restore}

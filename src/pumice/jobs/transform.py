@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.jobs.apply import Applied, Outputs, replay
-from pumice.jobs.inputs import Input, Location, Reading, source_of
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, source_of
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.steps import Recipe, Step
@@ -28,7 +28,7 @@ def transform(
     to_table: str | None = None,
     append: bool = False,
     replace: bool = False,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> Applied:
     """Run steps on a table. Each is a line of words, a dict as in a recipe, or an object from `pumice.steps`.
@@ -40,9 +40,11 @@ def transform(
     >>> transform(people, ["split name , into=last,first", "case last upper"]).data.row(0)
     ('ROSS', 'Mary')
     """
-    engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     given = [steps] if isinstance(steps, Step | str | Mapping) else steps
     if not (parsed := [step_of(step, f"Step {number}") for number, step in enumerate(given, 1)]):
         raise InputError("Give one step or more, such as 'trim name'.")
     outputs = Outputs.of(data, output, recipe, problems, to_table, append, replace, exceptions, write)
-    return replay(engine, Recipe(tuple(parsed), options), source_of(data, options), options, outputs, inputs, corrected)
+    return replay(
+        engine, Recipe(tuple(parsed), options), source_of(data, options, engine), options, outputs, inputs, corrected
+    )

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Location, local_path
 from pumice.jobs.log_files import QUIET, is_being_written, logs_in, source_of_log, unpacked
@@ -24,7 +25,7 @@ def verify(
     *,
     sources: Location | None = None,
     disk: str | int | None = None,
-    engine: LocalEngine | None = None,
+    engine: Engine | None = None,
 ) -> "Verified":
     """`disk` is the room for the archive, such as "500GB". By default it is what the archive has and could take."""
     room, place, faults = None if disk is None else _bytes_of(disk), local_path(archive), {}
@@ -37,7 +38,7 @@ def verify(
             faults[name] = str(error)
     safe, unsafe = [], {}
     for name, path in logs:
-        if why := _why_needed(opened, name, path, faults):
+        if why := _why_needed(opened, name, Path(str(path)), faults):
             unsafe[str(path)] = why
         else:
             safe.append(str(path))

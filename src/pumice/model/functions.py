@@ -79,6 +79,11 @@ def _load_installed() -> None:
             function(entry.name)(loaded)
 
 
+def register_all(functions: list[UserFunction]) -> None:
+    """Those of another process."""
+    _REGISTERED.update((each.name, each) for each in functions)
+
+
 def user_functions() -> list[UserFunction]:
     _load_installed()
     return [_REGISTERED[name] for name in sorted(_REGISTERED)]

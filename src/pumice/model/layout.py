@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
@@ -90,6 +90,7 @@ class Layout:
     parts: tuple["Layout", ...] = ()  # one for each of several files, in the order of their rows
     bare: frozenset[str] = frozenset()  # the columns whose text is JSON as it stands: numbers, booleans, arrays
     sheet: Sheet | None = field(default=None, repr=False)
+    pieces: tuple[tuple[Any, "Layout"], ...] = field(default=(), repr=False)  # on a cluster: what each task has read
 
     def spans(self) -> Iterator[tuple["Layout", int]]:
         """The layout of each file, with the number of rows before its own."""

@@ -164,4 +164,6 @@ def step_from(entry: dict[str, Any], place: str) -> Step:
     try:
         return STEPS[name].model_validate(entry)
     except ValidationError as error:
-        raise InputError(f"{place} ({name}) has a fault in {first_problem(error)}.") from error
+        raise InputError(
+            f"{place} ({name}) has a fault{' in' if error.errors()[0]['loc'] else ':'} {first_problem(error)}."
+        ) from error

@@ -37,6 +37,8 @@ class Source:
     scratch: Scratch | None = None  # holds `content`, if that is a copy of ours
     parts: tuple["Source", ...] = ()  # several files read as one table
     database: DatabaseTable = field(default_factory=DatabaseTable)
+    encoding: str | None = None  # the guess, if it has been made
+    lead: str = field(default="", repr=False)  # of a piece: the first lines of its file, which tell its grammar
 
     @classmethod
     def of_file(cls, path: Path, may_be_empty: bool = False) -> Self:
@@ -133,6 +135,7 @@ class Source:
 
     def check_unchanged(self) -> None:
         """A job reads its input more than once, and the readings must agree."""
-        for file in self.files:
-            if file.stamp and file.paths and Source.of_file(file.paths[0], may_be_empty=True).stamp != file.stamp:
-                raise InputError(f"{file.paths[0]} changed while it was being read. Run again when it is complete.")
+        for part in self.parts:
+            part.check_unchanged()
+        if self.stamp and self.paths and Source.of_file(self.paths[0], may_be_empty=True).stamp != self.stamp:
+            raise InputError(f"{self.paths[0]} changed while it was being read. Run again when it is complete.")

@@ -11,7 +11,7 @@ from pumice.model.errors import InputError
 from pumice.model.table import Table
 
 if TYPE_CHECKING:
-    from pumice.engines.local import LocalEngine
+    from pumice.engines.engine import Engine
 
 STEPS: dict[str, type["Step"]] = {}
 MAIN = "input"  # the table that a step works on, unless it names another
@@ -34,6 +34,7 @@ class Step(BaseModel):
     settings: ClassVar[tuple[str, ...]] = ()  # the fields that such a line may name, where other pairs go to a mapping
     takes_rest: ClassVar[str] = ""  # the field that the end of such a line goes to, as it is
     reads_files: ClassVar[bool] = True  # whether one of its `others` may be a file
+    spreads: ClassVar[bool] = False  # it keeps to the engine's operations; if not, a cluster runs it in one process
 
     table: TableName | None = None  # the one that it works on
     result: TableName | None = None  # a name for what it makes; without one, that takes the table's place
@@ -86,10 +87,10 @@ class Step(BaseModel):
     def describe(self) -> str:
         """One sentence. Those of `clean` name columns but no values, so a report without values can show them."""
 
-    def settled(self, table: Table, engine: "LocalEngine") -> Self:
+    def settled(self, table: Table, engine: "Engine") -> Self:
         """The step with what it would guess from this table filled in, so that a saved recipe guesses nothing."""
         return self
 
     @abstractmethod
-    def apply(self, table: Table, engine: "LocalEngine") -> Table:
+    def apply(self, table: Table, engine: "Engine") -> Table:
         """The table after this step, which is settled."""

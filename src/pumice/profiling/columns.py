@@ -11,7 +11,7 @@ from pumice.values.missing import may_mean_missing, means_missing
 from pumice.values.structure import Structure, structures_of
 from pumice.values.types import ValueType, infer_type, settle_day_and_month
 
-_TOP = 10
+TOP = 10
 _TYPE_SAMPLE = 2000  # puts a share within two points, nineteen times in twenty
 
 
@@ -72,7 +72,7 @@ class ColumnProfile:
             "structures": [
                 {"structure": str(s), "pattern": s.pattern, "share": round(s.share, 4)} for s in self.structures
             ],
-            "discrepancies": [{"value": value, "count": n} for value, n in commonest(self.discrepancies, _TOP).rows()],
+            "discrepancies": [{"value": value, "count": n} for value, n in commonest(self.discrepancies, TOP).rows()],
         }
 
 
@@ -82,7 +82,7 @@ def commonest(counts: pl.DataFrame, most: int) -> pl.DataFrame:
     return counts.top_k(most, **order).sort("count", "value", descending=[True, False])  # type: ignore[arg-type]
 
 
-def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series) -> ColumnProfile:
+def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series, repeats: bool | None = None) -> ColumnProfile:
     """`counts` has each `value` of the column with its `count`; `sample` is a fair sample of its cells."""
     value, rows = pl.col("value"), int(counts["count"].sum())
     doubtful = may_mean_missing(counts["value"]) | counts["value"].is_null()
@@ -91,7 +91,7 @@ def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series) -> Column
     if len(sample) < min(sure.height, _TYPE_SAMPLE) // 10 or sample.is_empty():  # a sparse column
         sample = commonest(sure, _TYPE_SAMPLE)["value"]
     few = sample.head(_TYPE_SAMPLE)
-    value_type = infer_type(name, few, repeats=2 * sure.height <= sure["count"].sum())
+    value_type = infer_type(name, few, 2 * sure.height <= sure["count"].sum() if repeats is None else repeats)
     typed = value_type.is_strict or value_type.name == "code"
     gaps = pl.Series([means_missing(spelling, few, typed) for spelling in candidates["value"]], dtype=pl.Boolean)
     present = pl.concat([sure, candidates.filter(~gaps)])
@@ -106,7 +106,7 @@ def profile_column(name: str, counts: pl.DataFrame, sample: pl.Series) -> Column
         value_type,
         rows,
         dict(commonest(candidates.filter(gaps), candidates.height).iter_rows()),
-        commonest(present, _TOP).select("value", "count").rows(),
+        commonest(present, TOP).select("value", "count").rows(),
         distribution(read.drop_nulls(), present.filter("fits")["count"], value_type) if measurable else None,
         sample.head(5 * _TYPE_SAMPLE),
         present,

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import ROW, column
 from pumice.profiling.columns import ColumnProfile
 
 
-def identical_columns(engine: LocalEngine, text: pl.LazyFrame, columns: Sequence[ColumnProfile]) -> list[list[str]]:
+def identical_columns(engine: Engine, text: pl.LazyFrame, columns: Sequence[ColumnProfile]) -> list[list[str]]:
     """Groups of columns that are equal in every row. Empty and constant columns are reported as such instead."""
     alike = defaultdict(list)
     for profile in columns:
@@ -27,7 +27,7 @@ def identical_columns(engine: LocalEngine, text: pl.LazyFrame, columns: Sequence
     return groups
 
 
-def _equal_to(engine: LocalEngine, text: pl.LazyFrame, first: str, others: list[str]) -> list[str]:
+def _equal_to(engine: Engine, text: pl.LazyFrame, first: str, others: list[str]) -> list[str]:
     same = text.select(column(name).eq_missing(column(first)).alias(name) for name in others)
     verdicts = engine.fold(same, _all, lambda parts: _all(pl.concat(parts)))
     return [name for name in others if verdicts[name].item()]
@@ -37,12 +37,12 @@ def _all(flags: pl.DataFrame) -> pl.DataFrame:
     return flags.select(pl.all().all())
 
 
-def duplicate_rows(engine: LocalEngine, text: pl.LazyFrame, names: Sequence[str]) -> pl.DataFrame:
+def duplicate_rows(engine: Engine, text: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
     """ROW of each row that equals an earlier one, and the `first` row that it equals."""
 
     def repeats(rows: pl.DataFrame) -> pl.DataFrame:
-        suspects = rows.filter(rows.drop(ROW).hash_rows().is_duplicated())  # far cheaper than comparing cells
+        suspects = rows.filter(rows.select(map(column, names)).hash_rows().is_duplicated())  # far cheaper than cells
         firsts = suspects.select(ROW, first=pl.col(ROW).min().over(pl.struct(map(column, names))))
         return firsts.filter(pl.col(ROW) > pl.col("first"))
 
-    return engine.shuffle(text, names, repeats)
+    return engine.by_rows(engine.pairs(text, names, repeats), lambda rows: rows.group_by(ROW).min().sort(ROW))

@@ -5,11 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.engines.threads import each_in_threads
 from pumice.model.table import Table, cells_of, column
 from pumice.profiling.columns import ColumnProfile, profile_column
 from pumice.profiling.logs import log_signs
+from pumice.profiling.many_values import MOST_VALUES, profile_in_bounds
 from pumice.profiling.repeats import duplicate_rows, identical_columns
 from pumice.values.cells import text_view
 from pumice.values.types import name_words
@@ -24,7 +25,8 @@ class TableProfile:
     rows: int
     columns: dict[str, ColumnProfile]
     identical_columns: list[list[str]]
-    duplicates: pl.DataFrame = field(repr=False)  # ROW, and the `first` row that it repeats
+    repeats: pl.LazyFrame = field(repr=False)  # ROW, and the `first` row that it repeats
+    duplicates: int
     log_signs: str | None
     sample: pl.DataFrame = field(repr=False)  # as text, in the order of a fair draw
 
@@ -55,7 +57,7 @@ class TableProfile:
             "empty_columns": self.empty_columns,
             "constant_columns": self.constant_columns,
             "identical_columns": self.identical_columns,
-            "duplicate_rows": self.duplicates.height,
+            "duplicate_rows": self.duplicates,
         }
 
 
@@ -67,19 +69,25 @@ def _may_be_day_numbers(profile: ColumnProfile) -> bool:
     return bool(named) and _DAY_NUMBERS[0] <= low and high <= _DAY_NUMBERS[1]
 
 
-def profile_table(engine: LocalEngine, table: Table) -> TableProfile:
+def profile_table(engine: Engine, table: Table, keeps_counts: bool = True) -> TableProfile:
+    """Unless it `keeps_counts` of all values, as detectors need, its memory does not grow with the table."""
     text = engine.settle(text_view(table.frame, table.types))
     sample = engine.sample(text, min(_SAMPLE_ROWS, max(1000, _SAMPLE_CELLS // len(table.columns))))
 
     def profiled(name: str) -> ColumnProfile:
-        return profile_column(name, engine.count(text.select(value=column(name))), cells_of(sample, name))
+        cells, drawn = text.select(value=column(name)), cells_of(sample, name)
+        if keeps_counts or table.height <= MOST_VALUES:
+            return profile_column(name, engine.count(cells), drawn)
+        return profile_in_bounds(engine, name, engine.counts(cells), drawn)
 
     columns = each_in_threads(profiled, table.columns, "Profiling", engine.progress)
+    repeats = duplicate_rows(engine, text, table.columns)
     return TableProfile(
         table.height,
         {profile.name: profile for profile in columns},
         identical_columns(engine, text, columns),
-        duplicate_rows(engine, text, table.columns),
+        repeats,
+        engine.height(repeats),
         f"its format is {table.layout.format}" if table.layout.is_log else log_signs(columns, sample),
         sample,
     )

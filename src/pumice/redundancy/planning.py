@@ -14,7 +14,7 @@ from pumice.redundancy.spellings import Spelling, spelling_of
 from pumice.redundancy.superficial import Superficial, first_true, refuting_rows
 
 _TOO_MANY = 2.5 * FEW  # exceptions in the whole table
-_MOST_ENTRIES = 2_000_000  # of a lookup, which is held in memory
+MOST_ENTRIES = 2_000_000  # of a lookup, which is held in memory
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Trial:
     """One pass of a plan over all the rows. If they refute it, `mended` is the plan for the next pass."""
 
     def __init__(self, plan: Plan, sample: pl.DataFrame, wishes: Wishes) -> None:
-        self.plan, self.sample, self._wishes = plan, sample, wishes
+        self.plan, self.sample, self.wishes = plan, sample, wishes
         self.holds, self.height = True, 0
         self.formulas = {each.column: Formula(each) for each in plan.removals if each.is_deep}
         self.exceptions = dict.fromkeys(self.formulas, 0)
@@ -91,6 +91,20 @@ class Trial:
     def slimmed(self, cells: pl.DataFrame) -> pl.DataFrame | None:
         """A block of text as it is to be stored. None once the plan has failed."""
         self.height += cells.height
+        rows, typed = self.refuted_by(cells)
+        for name, formula in self.formulas.items():
+            odd = formula.exceptions(rows)
+            self.exceptions[name] += odd.count()
+            if shown := formula.removal.exceptions:
+                typed[shown] = odd
+            self.holds &= bool(shown) or not odd.count()
+        self.formulas = {name: each for name, each in self.formulas.items() if each.entries.height <= MOST_ENTRIES}
+        if not self.holds:
+            return None
+        return pl.DataFrame({name: typed[name] if name in typed else rows[name] for name in self.plan.kept})
+
+    def refuted_by(self, cells: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, pl.Series]]:
+        """Mend the plan until no row refutes it. Gives the rows with all its columns, and those that have types."""
         if not set(cells.columns) <= set(self.plan.columns):
             self._mend(cells.head(1))
         rows = widened(cells, self.plan.columns)
@@ -100,16 +114,7 @@ class Trial:
         while places:
             self._mend(rows[places])
             typed, places = self._typed(rows)
-        for name, formula in self.formulas.items():
-            odd = formula.exceptions(rows)
-            self.exceptions[name] += odd.count()
-            if shown := formula.removal.exceptions:
-                typed[shown] = odd
-            self.holds &= bool(shown) or not odd.count()
-        self.formulas = {name: each for name, each in self.formulas.items() if each.entries.height <= _MOST_ENTRIES}
-        if not self.holds:
-            return None
-        return pl.DataFrame({name: typed[name] if name in typed else rows[name] for name in self.plan.kept})
+        return rows, typed
 
     def _typed(self, rows: pl.DataFrame) -> tuple[dict[str, pl.Series], list[int]]:
         """The columns that have a spelling with their types, and rows whose text that would not give back."""
@@ -121,7 +126,7 @@ class Trial:
 
     def _mend(self, witnesses: pl.DataFrame) -> None:
         self.holds, self.sample = False, pl.concat([self.sample, witnesses], how="diagonal")
-        self.plan = decide(self.sample, self._wishes, self.plan.removals)
+        self.plan = decide(self.sample, self.wishes, self.plan.removals)
 
     def _still_pays(self, name: str) -> bool:
         repeats = name in self.formulas and self.formulas[name].entries.height * REPEATS <= self.height
@@ -139,7 +144,7 @@ class Trial:
                 removals.append(each.model_copy(update={"exceptions": name if count else None}))
                 taken.add(name)
         if len(removals) < len(self.plan.removals):  # what comes back may have a twin, or a type
-            return decide(self.sample, self._wishes, removals)
+            return decide(self.sample, self.wishes, removals)
         return self.plan.with_removals(removals)
 
 

@@ -89,9 +89,12 @@ class Formula:
         text = render([*removal.templates.values(), Template(("",), ())], chosen.to_numpy().astype(np.int64), rows)
         return text.set(text == "", None)
 
-    def _looked_up(self, rows: pl.DataFrame) -> pl.Series:
+    def keys(self, rows: pl.DataFrame) -> pl.DataFrame:
         parts = [column(name).fill_null("") for name in self.removal.inputs]
-        keys = rows.select(key=parts[0] if len(parts) == 1 else pl.concat_str(parts, separator="\x1f"))
+        return rows.select(key=parts[0] if len(parts) == 1 else pl.concat_str(parts, separator="\x1f"))
+
+    def _looked_up(self, rows: pl.DataFrame) -> pl.Series:
+        keys = self.keys(rows)
         found = keys.join(self.entries.with_columns(known=True), "key", "left", maintain_order="left")
         if not found["known"].has_nulls():
             return found["value"]

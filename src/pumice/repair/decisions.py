@@ -10,7 +10,7 @@ from pumice.repair.lessons import DECISIONS
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Scene
 from pumice.repair.teaching import rare_ones
-from pumice.steps.row_names import row_names
+from pumice.steps.row_names import hashed_rows
 from pumice.values.spelling import DIFFERENT
 
 _VALUE, _TRUTH = pl.col("value").fill_null(""), pl.col("truth")
@@ -50,7 +50,7 @@ def _remembered(scene: Scene, table: Table, name: str, cells: pl.DataFrame, past
     holders = scene.view.text.select(ROW, value=column(name).fill_null("")).filter(
         pl.col("value").is_in(past["value"].implode())
     )
-    rows = scene.engine.gather(holders.join(row_names(table).select(ROW, "hash"), ROW)).sort(ROW)
+    rows = scene.engine.gather(holders.join(hashed_rows(scene.engine, table), ROW)).sort(ROW)
     same = rows.join(past.unique(["hash", "value"], keep="last"), ["hash", "value"])
     past = past if scene.lessons.is_next_month else past.clear()
     latest = past.unique(_PAIR, keep="last", maintain_order=True)
@@ -80,5 +80,7 @@ def to_remember(scene: Scene, table: Table, cells: Mapping[str, pl.DataFrame]) -
         .with_columns(is_accepted=False)
         for name, own in cells.items()
     )
-    new = scene.engine.join(row_names(table), pl.concat([accepted, *rejected]), [ROW]).sort(ROW, "column")
+    new = scene.engine.join(hashed_rows(scene.engine, table), pl.concat([accepted, *rejected]), [ROW]).sort(
+        ROW, "column"
+    )
     return pl.concat([lessons.decisions, new.select(DECISIONS.names())]).unique(keep="last", maintain_order=True)

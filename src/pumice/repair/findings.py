@@ -16,9 +16,9 @@ def as_findings(
     scene: Scene, layout: Layout, verdicts: dict[str, pl.DataFrame], key: Sequence[str], merged: pl.DataFrame | None
 ) -> Findings:
     """The findings by row and column, each with its row's key and, of several files, its own."""
-    repeats = scene.profile.duplicates
+    repeats, is_few = scene.profile.repeats, 4 * scene.profile.duplicates <= scene.profile.rows
     # Where many rows repeat, they are events that happened twice. The profile still counts them.
-    duplicates = (repeats if 4 * repeats.height <= scene.profile.rows else repeats.clear()).select(
+    duplicates = (scene.engine.gather(repeats) if is_few else repeats.collect_schema().to_frame()).select(
         ROW,
         kind=pl.lit("duplicate"),
         reason=sentence("the same in every column as row ", grouped(pl.col("first"))),
@@ -31,7 +31,7 @@ def as_findings(
             ROW, kind=pl.lit("duplicate"), reason=reason, confidence=0.9, status=pl.lit("applied")
         )
     cells = (claims.with_columns(column=pl.lit(name)) for name, claims in verdicts.items())
-    found = scene.engine.sort(pl.concat([SCHEMA.to_frame(), duplicates, *cells], how="diagonal"), ROW)
+    found = pl.concat([SCHEMA.to_frame(), duplicates, *cells], how="diagonal").sort(ROW, maintain_order=True)
     found = found.with_columns(pl.col("confidence", "suggestion_confidence").clip(0, 0.999).round(3), row=ROW)
     found = found.select(ROW, *SCHEMA)
     if key:

@@ -9,19 +9,19 @@ from collections.abc import Iterator
 import polars as pl
 
 from pumice.engines.changes import changed_cells
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.progress import tracked
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, column
 from pumice.rules.discovery.dependencies import JOINT
 from pumice.steps import EditCells, FixEncoding, Replace, ReplaceWhere, Trim
-from pumice.steps.row_names import row_names
+from pumice.steps.row_names import with_names
 from pumice.values.cells import as_text
 
 _WITNESS = pl.col("witness")
 
 
-def repair(engine: LocalEngine, table: Table, verdicts: dict[str, pl.DataFrame]) -> tuple[list[Step], Table]:
+def repair(engine: Engine, table: Table, verdicts: dict[str, pl.DataFrame]) -> tuple[list[Step], Table]:
     """The steps that make the applied repairs, and the table after them."""
     steps = []
     for name in tracked(list(verdicts), "Repairing", engine.progress):
@@ -35,7 +35,7 @@ def repair(engine: LocalEngine, table: Table, verdicts: dict[str, pl.DataFrame])
 class _ColumnRepairs:
     """The repairs of one column that no step has made yet, and the table as the steps so far leave it."""
 
-    def __init__(self, engine: LocalEngine, table: Table, name: str, repairs: pl.DataFrame) -> None:
+    def __init__(self, engine: Engine, table: Table, name: str, repairs: pl.DataFrame) -> None:
         self.engine, self.table, self.name = engine, table, name
         self.left = repairs.with_columns(pl.col("value").fill_null(""))
 
@@ -55,7 +55,7 @@ class _ColumnRepairs:
                 yield step
         yield from self._replacements(pl.lit(True))
         if self.left.height:
-            yield EditCells.of(self.name, self.engine.join(row_names(self.table), self.left, [ROW]))
+            yield EditCells.of(self.name, with_names(self.engine, self.table, self.left))
 
     def _replacements(self, chosen: pl.Expr) -> Iterator[Step]:
         # What another column spoke for may be right in other rows next month, so it is never replaced everywhere.

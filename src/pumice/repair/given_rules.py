@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import Table
 from pumice.repair.scene import Breach, TidyView
 from pumice.rules.checking.outcomes import not_found
@@ -15,9 +15,7 @@ from pumice.rules.predicates import Comparison, Denial
 _TRUST = 0.99  # the user knows that it holds, however dirty the table
 
 
-def with_given(
-    engine: LocalEngine, view: TidyView, discovered: list[Dependency], rules: Sequence[Rule]
-) -> list[Dependency]:
+def with_given(engine: Engine, view: TidyView, discovered: list[Dependency], rules: Sequence[Rule]) -> list[Dependency]:
     given = {}
     for rule in rules:
         for term in rule.right if isinstance(rule, Determines) else ():
@@ -29,15 +27,18 @@ def with_given(
     return [*tested, *(found for found in discovered if found.rule not in given)]
 
 
-def breaches(
-    engine: LocalEngine, table: Table, rules: Sequence[Rule], other: Callable[[str], Table]
-) -> Iterator[Breach]:
+def breaches(engine: Engine, table: Table, rules: Sequence[Rule], other: Callable[[str], Table]) -> Iterator[Breach]:
     scales = scales_of(engine, table)
     for rule in rules:
         if isinstance(rule, FoundIn):
-            yield Breach(rule, rule.names, lone_rows(not_found(engine, table, scales, rule, other(rule.table))), None)
+            yield Breach(
+                rule,
+                rule.names,
+                lone_rows(engine.gather(not_found(engine, table, scales, rule, other(rule.table)))),
+                None,
+            )
         for denial in rule.denials():
-            if (rows := blamed(violations(engine, table.frame, denial, scales))).height:
+            if (rows := blamed(engine.gather(violations(engine, table.frame, [denial], scales)))).height:
                 yield Breach(rule, _suspects(rule, denial), rows, denial.predicates[-1])
 
 

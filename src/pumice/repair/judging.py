@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.engines.threads import each_in_threads
 from pumice.model.table import ROW, Table, column
 from pumice.profiling.table import profile_table
@@ -25,7 +25,7 @@ _MUCH = 0.03  # of the cells
 
 
 def scene_of(
-    engine: LocalEngine,
+    engine: Engine,
     table: Table,
     lessons: Lessons,
     rules: Sequence[Rule] = (),

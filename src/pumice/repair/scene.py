@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import ROW, Table, column
 from pumice.profiling.columns import ColumnProfile
 from pumice.profiling.table import TableProfile
@@ -105,7 +105,7 @@ class TidyView:
     sample: pl.DataFrame  # tidied
 
     @classmethod
-    def of(cls, engine: LocalEngine, table: Table, profile: TableProfile) -> "TidyView":
+    def of(cls, engine: Engine, table: Table, profile: TableProfile) -> "TidyView":
         columns = {name: TidyColumn(column_profile) for name, column_profile in profile.columns.items()}
         shown = [ROW, *(tidy.shown(column(name)).alias(name) for name, tidy in columns.items())]
         text = text_view(table.frame, table.types)
@@ -124,7 +124,7 @@ class Breach:
 
 @dataclass(frozen=True)
 class Scene:
-    engine: LocalEngine
+    engine: Engine
     profile: TableProfile
     view: TidyView
     dependencies: list[Dependency]

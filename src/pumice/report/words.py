@@ -76,7 +76,7 @@ def repeats(profile: "TableProfile") -> list[str]:
         "Empty columns": listed(profile.empty_columns, 12),
         "Constant columns": listed(profile.constant_columns, 12),
         "Identical columns": "; ".join(listed(group, 12) for group in profile.identical_columns[:12]),
-        "Exact duplicates of an earlier row": profile.duplicates.height and counted(profile.duplicates.height, "row"),
+        "Exact duplicates of an earlier row": profile.duplicates and counted(profile.duplicates, "row"),
     }
     return [f"{what}: {which}." for what, which in found.items() if which]
 

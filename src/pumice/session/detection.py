@@ -20,7 +20,7 @@ from pumice.rules.discovery.dependencies import JOINT
 from pumice.rules.language import FoundIn, Rule
 from pumice.rules.parsing import parse
 from pumice.session.history import Work
-from pumice.steps.row_names import row_names
+from pumice.steps.row_names import hashed_rows
 from pumice.values.cells import text_view
 
 # `at` is the row's place in the table, from 0. An empty cell's `value` is "".
@@ -128,7 +128,7 @@ def _standing(engine: LocalEngine, table: Table, decisions: pl.DataFrame) -> pl.
     own = own.with_columns(truth=pl.when("is_accepted").then("suggestion").otherwise("value"))
     if own.is_empty():
         return own.with_columns(at=pl.lit(0, pl.Int64))
-    named = engine.join(row_names(table), own, ["hash"])
+    named = engine.join(hashed_rows(engine, table), own, ["hash"])
     placed = engine.join(table.frame.select(ROW, at=pl.int_range(pl.len())), named, [ROW])
     return with_cells(table, placed).filter(pl.col("cell") == pl.col("truth"))
 

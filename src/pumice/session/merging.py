@@ -1,7 +1,7 @@
 """Reviewing duplicates: the clusters side by side, the pairs that would teach most, and the step that merges."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -59,7 +59,7 @@ def duplicates(session: Session, start: Place = 0, again: bool = False) -> dict[
         }
 
     def found() -> Deduped:
-        return dedupe(table.collect(), decided=answers, engine=session.engine)
+        return cast(Deduped, dedupe(table.collect(), decided=answers, engine=session.engine))
 
     return study(session, "duplicates", "Looking for duplicates", state.work.pairs, found, show, again)
 

@@ -19,7 +19,7 @@ from pumice.session.grid import Count, Place
 from pumice.session.history import DECIDED
 from pumice.session.session import Session
 from pumice.steps import EditCells, ReplaceWhere
-from pumice.steps.row_names import row_names
+from pumice.steps.row_names import with_names
 from pumice.values.cells import as_typed, from_text
 
 _TEACHING = 20  # findings decided at once; of more, the user has not looked at each
@@ -138,7 +138,7 @@ def _record(session: Session, decided: pl.DataFrame, action: str, generalises: b
     table, work = session.now.table, session.now.work
     decided = decided.with_columns(rows_at(table, decided["at"], [])[ROW])
     named = decided.join(
-        session.engine.join(row_names(table), decided.select(ROW).unique(), [ROW]), ROW, "left", maintain_order="left"
+        with_names(session.engine, table, decided.select(ROW).unique()), ROW, "left", maintain_order="left"
     )
     decisions = pl.concat([work.decisions, named.drop_nulls("hash").select(DECIDED.names())])
     changes = {name: own for (name,), own in named.filter("is_accepted").partition_by("column", as_dict=True).items()}

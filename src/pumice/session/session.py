@@ -86,8 +86,8 @@ class Session:
         if isinstance(given, str | Path) and "://" not in str(given) and (local_path(given) / MANIFEST).is_file():
             if folder is not None:
                 raise InputError("Work on a run folder is saved in that folder. Leave out -o.")
-            run = RunFolder.open(local_path(given))
-            self.name, self._source, self.folder = run.manifest.input, run.source, Folder(run.path)
+            run = RunFolder.open(path := local_path(given))
+            self.name, self._source, self.folder = run.manifest.input, run.source, Folder(path)
         elif isinstance(data, Arriving):
             self.name, self._source = data.name, partial(data.source, self._show_start)
         else:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import AfterValidator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import Table
 from pumice.steps.column_step import Conversion
 from pumice.steps.locales import LocaleName, number_marks
@@ -30,7 +30,7 @@ class _OnNumbers(Conversion):
     def figures(self, text: pl.Series) -> pl.Series:
         return text.str.strip_chars()
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         """The decimal mark is the column's, if some numbers read only with that one and none only with the other."""
         if self.locale or self.decimal_mark:
             return self
@@ -101,7 +101,7 @@ class Numbers(_OnNumbers):
     def describe(self) -> str:
         return f"{self.place} write the numbers {'plainly' if self.keeps_type else 'in one format'}."
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         """The column's own currency sign may go. Any other unit is part of what a value says."""
         settled = super().settled(table, engine)
         if self.unit is not None:

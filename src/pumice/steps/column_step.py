@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar
 import polars as pl
 from pydantic import BeforeValidator, Field
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.engines.threads import in_threads
 from pumice.model.errors import InputError
 from pumice.model.step import Step
@@ -49,6 +49,7 @@ def placed(table: Table, frame: pl.LazyFrame, new: Sequence[str], after: str, go
 
 
 class ColumnStep(Step):
+    spreads: ClassVar[bool] = True
     positional: ClassVar[tuple[str, ...]] = ("column",)
     column: str
 
@@ -113,23 +114,23 @@ class Conversion(ColumnStep):
         """The conversion as one expression, if it is that simple and never fails."""
         return None
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new([self.into] if self.into else [], table)
-        if table.types[self.column] == pl.String and (cells := self.expression(column(self.column))) is not None:
-            return with_text(table, table.frame.with_columns(cells.alias(NEW)), self.into or self.column, self.column)
-        dtype, parts, problems = table.types[self.column], [], []
-        for rows in engine.partitions(table.frame):
-            old = cells_of(rows, self.column) if dtype == pl.String else rows.select(value=self.text(table))["value"]
-            new = self._of_distinct(old)
-            if new.null_count() > old.null_count():
-                failed = rows.select(ROW).with_columns(value=old).filter(new.is_null() & (old.str.strip_chars() != ""))
-                problems.append(
-                    failed.with_columns(column=pl.lit(self.column), reason=pl.lit(self.reason(failed["value"])))
-                )
-                new = new.zip_with(new.is_not_null(), old)
-            parts.append(engine.keep(rows.with_columns(new.alias(NEW))))
-        written = with_text(table, pl.concat(parts), self.into or self.column, self.column, self.keeps_type)
-        return replace(written, problems=tuple(problems))
+        dtype, text, name = table.types[self.column], self.text(table), self.into or self.column
+        if dtype == pl.String and (cells := self.expression(column(self.column))) is not None:
+            return with_text(engine, table, table.frame.with_columns(cells.alias(NEW)), name, self.column)
+
+        def with_new(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+            old = cells_of(rows, self.column) if dtype == pl.String else rows.select(value=text)["value"]
+            if (new := self._of_distinct(old)).null_count() <= old.null_count():
+                return rows.with_columns(new.alias(NEW)), None
+            failed = rows.select(ROW).with_columns(value=old).filter(new.is_null() & (old.str.strip_chars() != ""))
+            failed = failed.with_columns(column=pl.lit(self.column), reason=pl.lit(self.reason(failed["value"])))
+            return rows.with_columns(new.zip_with(new.is_not_null(), old).alias(NEW)), failed
+
+        frame, problems = engine.rewrite(table.frame, with_new)
+        written = with_text(engine, table, frame, name, self.column, self.keeps_type)
+        return replace(written, problems=tuple(each for each in problems if each is not None))
 
     @property
     def keeps_type(self) -> bool:
@@ -144,18 +145,23 @@ class Conversion(ColumnStep):
         return text.replace_strict(distinct, self.converted(distinct), default=None, return_dtype=pl.String)
 
 
-def with_text(table: Table, frame: pl.LazyFrame, name: str, model: str, as_numbers: bool = False) -> Table:
+def with_text(
+    engine: Engine, table: Table, frame: pl.LazyFrame, name: str, model: str, as_numbers: bool = False
+) -> Table:
     """The table with the text in `frame`'s NEW as a column. It has the type of `model`, if that can hold it all."""
     dtype, text = table.types[model], pl.col(NEW)
     cells = text
     if dtype != pl.String:
         options = [from_text(text, dtype), *[text.cast(pl.Float64, strict=False)] * (as_numbers and dtype.is_numeric())]
         holds = frame.select(
-            (each.is_not_null() | (text == "")).or_(text.is_null()).all().alias(str(at))
-            for at, each in enumerate(options)
+            (each.is_not_null() | (text == "")).or_(text.is_null()).alias(str(at)) for at, each in enumerate(options)
         )
         cells = next(
-            (each for each, fits in zip(options, holds.collect().row(0), strict=True) if fits and dtype != pl.Null),
+            (
+                each
+                for each, fits in zip(options, engine.reduce(holds, pl.all().all()), strict=True)
+                if fits and dtype != pl.Null
+            ),
             text,
         )
     frame = frame.with_columns(cells.alias(name)).drop(NEW)

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
@@ -22,6 +22,7 @@ def only(table: Table, names: Iterable[str]) -> Table:
 
 
 class Add(Step):
+    spreads: ClassVar[bool] = True
     name = "add"
     positional = "into", "value"
     into: Name
@@ -35,13 +36,15 @@ class Add(Step):
     def describe(self) -> str:
         return f"Add the column {self.into}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new([self.into], table)
-        cells = pl.int_range(1, pl.len() + 1) if self.numbered else pl.lit(self.value or None, pl.String)
-        return table.with_frame(table.frame.with_columns(cells.alias(self.into)))
+        if self.numbered:
+            return table.with_frame(engine.numbered(table.frame, self.into))
+        return table.with_frame(table.frame.with_columns(pl.lit(self.value or None, pl.String).alias(self.into)))
 
 
 class Copy(Step):
+    spreads: ClassVar[bool] = True
     name = "copy"
     positional = "source", "into"
     source: str
@@ -58,12 +61,13 @@ class Copy(Step):
     def describe(self) -> str:
         return f"Copy {self.source} into {self.into}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new([self.into], table)
         return placed(table, table.frame.with_columns(column(self.source).alias(self.into)), [self.into], self.source)
 
 
 class ColumnsStep(Step):
+    spreads: ClassVar[bool] = True
     positional: ClassVar[tuple[str, ...]] = ("columns",)
     columns: Names
 
@@ -78,7 +82,7 @@ class Drop(ColumnsStep):
     def describe(self) -> str:
         return f"Drop {listed(self.columns)}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return only(table, (name for name in table.columns if name not in self.columns))
 
 
@@ -88,7 +92,7 @@ class Keep(ColumnsStep):
     def describe(self) -> str:
         return f"Keep only {listed(self.columns)}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return only(table, self.columns)
 
 
@@ -99,7 +103,7 @@ class Reorder(ColumnsStep):
     def describe(self) -> str:
         return f"Move {listed(self.columns)} to the {'end' if self.last else 'front'}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         others = [name for name in table.columns if name not in self.columns]
         return only(table, others + self.columns if self.last else self.columns + others)
 
@@ -117,7 +121,7 @@ class Merge(ColumnsStep):
     def describe(self) -> str:
         return f"Merge {listed(self.columns)} into {self.into}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new([self.into], table, gone := [] if self.keep else self.columns)
         cells = pl.concat_str((text_of(table, n) for n in self.columns), separator=self.separator, ignore_nulls=True)
         frame = table.frame.with_columns(cells.alias(self.into))
@@ -131,6 +135,7 @@ def _renamed(table: Table, names: dict[str, str]) -> Table:
 
 
 class Rename(Step):
+    spreads: ClassVar[bool] = True
     name = "rename"
     names: dict[str, Name]  # old: new
 
@@ -142,11 +147,12 @@ class Rename(Step):
         pairs = [f"{old} to {new}" for old, new in self.names.items()]
         return f"Rename {listed(pairs) if len(pairs) < 4 else counted(len(pairs), 'column')}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return _renamed(table, self.names)
 
 
 class TidyHeaders(Step):
+    spreads: ClassVar[bool] = True
     name = "tidy_headers"
     positional = ("style",)
     style: Literal["snake", "camel", "title"] = "snake"
@@ -162,7 +168,7 @@ class TidyHeaders(Step):
             return words[0].lower() + "".join(word.capitalize() for word in words[1:])
         return " ".join(word[0].upper() + word[1:] for word in words)
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         taken, names = {name for name in table.columns if self._tidied(name) == name}, dict[str, str]()
         for name in (name for name in table.columns if name not in taken):
             tidy, joint = self._tidied(name), {"snake": "_", "camel": "", "title": " "}[self.style]

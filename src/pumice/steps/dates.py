@@ -7,7 +7,7 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import AfterValidator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import Table
 from pumice.steps.column_step import Conversion
 from pumice.steps.locales import LocaleName, in_english
@@ -72,7 +72,7 @@ class Dates(Conversion):
     def describe(self) -> str:
         return f"{self.place} write the dates in one format{f', in the zone {self.to_zone}' if self.to_zone else ''}."
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         """The order is the column's, if some dates fit only that one and none only the other."""
         if self.order or self.given:
             return self
@@ -80,10 +80,10 @@ class Dates(Conversion):
         signs = {"dmy": (large, small), "mdy": (small, large)}
         start = r"^\s*(?:[A-Za-z]+,? |[0-9:]+(?: ?[AaPp][Mm])?,? )?"
         shown = (
-            self.text(table).str.contains(rf"{start}(?:{a}{mark}{b}{mark}[0-9]{{2}})").any().alias(order)
+            self.text(table).str.contains(rf"{start}(?:{a}{mark}{b}{mark}[0-9]{{2}})").alias(order)
             for order, (a, b) in signs.items()
         )
-        day, month = table.frame.select(shown).collect().row(0)
+        day, month = engine.reduce(table.frame.select(shown), pl.all().any())
         return self if day == month else self.model_copy(update={"order": "dmy" if day else "mdy"})
 
     def _read(self, text: pl.Series) -> pl.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import PLACE, Engine
 from pumice.matching.records.merging import merged
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
@@ -16,7 +16,7 @@ from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of
 from pumice.rules.checking.violations import scales_of
 from pumice.steps.column_step import Name, Names, require_new, text_of
-from pumice.steps.row_names import RowName, places_of
+from pumice.steps.row_names import RowName, rows_named
 from pumice.values.cells import text_view
 from pumice.values.codes import dense_codes
 
@@ -35,14 +35,14 @@ def answers_of(said: Sequence[Answer]) -> "Answers":
     return Answers(pairs[:, :2].min(1) - 1, pairs[:, :2].max(1) - 1, pairs[:, 2] == 1)
 
 
-def text_in_memory(engine: LocalEngine, table: Table) -> pl.DataFrame:
+def text_in_memory(engine: Engine, table: Table) -> pl.DataFrame:
     if table.height * len(table.columns) > _MOST_CELLS:
         raise InputError(f"Matching holds a table in memory, up to {_MOST_CELLS:,} cells. Split it, or drop columns.")
     return engine.gather(text_view(table.frame, table.types)).drop(ROW)
 
 
 def merged_rows(
-    engine: LocalEngine, table: Table, clusters: np.ndarray, rules: Mapping[str, str], members: str | None
+    engine: Engine, table: Table, clusters: np.ndarray, rules: Mapping[str, str], members: str | None
 ) -> Table:
     """A row for each cluster, with the ROW of its first. The column `members` lists the rows that it came from."""
     rows, scales, problems = engine.gather(table.frame), scales_of(engine, table), {}
@@ -87,20 +87,23 @@ class Dedupe(Step):
     def describe(self) -> str:
         return f"Merge the rows that stand for one thing{f', by {listed(self.columns)}' if self.columns else ''}."
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         from pumice.matching.records.kinds import chosen_kinds
 
         given = {name: kind for name, kind in self.compare.items() if name in (self.columns or self.compare)}
         kinds = chosen_kinds(text_in_memory(engine, table), self.columns or (), given, [])
         return self.model_copy(update={"columns": list(kinds) or None, "compare": kinds})
 
-    def answers(self, table: Table, engine: LocalEngine) -> list[Answer]:
+    def answers(self, table: Table, engine: Engine) -> list[Answer]:
         """Those whose rows are both in the table."""
         said = [(*pair, is_same) for pairs, is_same in ((self.same, True), (self.different, False)) for pair in pairs]
-        places = dict(places_of(engine, table, (name for each in said for name in each[:2])).rows()) if said else {}
-        return [(places[a] + 1, places[b] + 1, is_same) for a, b, is_same in said if a != b and {a, b} <= places.keys()]
+        if not said:
+            return []
+        named = rows_named(engine, table, (name for each in said for name in each[:2]))
+        places = dict(engine.join(engine.numbered(table.frame.select(ROW)), named, [ROW]).select("name", PLACE).rows())
+        return [(places[a], places[b], is_same) for a, b, is_same in said if a != b and {a, b} <= places.keys()]
 
-    def clusters(self, table: Table, engine: LocalEngine) -> "Ints":
+    def clusters(self, table: Table, engine: Engine) -> "Ints":
         from pumice.matching.pair_clusters import connected_components
         from pumice.matching.records.deduping import THRESHOLD, Deduper
 
@@ -113,9 +116,9 @@ class Dedupe(Step):
         deduper = Deduper(text, self.compare, self.block or [], apart)  # type: ignore[arg-type]
         return deduper.cluster(deduper.fit(said), said, self.threshold or THRESHOLD).clusters
 
-    def merging(self, table: Table, engine: LocalEngine, clusters: "Ints") -> Table:
+    def merging(self, table: Table, engine: Engine, clusters: "Ints") -> Table:
         require_new([self.members] if self.members else [], table)
         return merged_rows(engine, table, clusters, self.rules, self.members)
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return self.merging(table, engine, self.clusters(table, engine))

@@ -5,12 +5,12 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
-from pumice.steps.row_names import row_names
+from pumice.steps.row_names import with_names, with_rows
 
 _AT = ROW + "at"
 RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
@@ -39,11 +39,11 @@ class EditCells(ColumnStep):
             column=name, cells=[(f"{number:016x}", occurrence, old, new) for number, occurrence, old, new in rows]
         )
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         if self.row is None:
             return self
         cell = table.frame.select(ROW, self.text(table).fill_null("").alias(OLD)).filter(pl.col(ROW) == self.row)
-        if (found := engine.gather(row_names(table).join(cell, ROW))).height != 1:
+        if (found := with_names(engine, table, engine.gather(cell))).height != 1:
             raise InputError(
                 f"Row {self.row:,} of the input is not in the table, or not just once. Edit before moving rows."
             )
@@ -54,11 +54,9 @@ class EditCells(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, edit {counted(len(self.cells) + bool(self.row), 'cell')}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         schema = {"hash": pl.String, "occurrence": pl.Int64, OLD: pl.String, NEW: pl.String}
-        edits = pl.LazyFrame(self.cells, schema, orient="row")
+        edits = pl.DataFrame(self.cells, schema, orient="row")
         edits = edits.with_columns(pl.col("hash").str.to_integer(base=16, dtype=pl.UInt64))
-        entries = row_names(table).join(edits, ["hash", "occurrence"]).select(pl.col(ROW).alias(_AT), OLD, NEW)
-        return self.looked_up(
-            table, {_AT: pl.col(ROW).cast(pl.String), OLD: self.text(table)}, entries.cast(pl.String).collect()
-        )
+        entries = with_rows(engine, table, edits).select(pl.col(ROW).alias(_AT), OLD, NEW)
+        return self.looked_up(table, {_AT: pl.col(ROW).cast(pl.String), OLD: self.text(table)}, entries.cast(pl.String))

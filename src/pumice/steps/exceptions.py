@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted, listed
 from pumice.model.table import ROW, Table, column
@@ -55,7 +55,7 @@ class Corrections:
     changed: dict[str, int] = field(default_factory=dict)  # cells so far, by column
     _used: set[tuple[str, int, str]] = field(default_factory=set)
 
-    def applied(self, step: int, table: Table, engine: LocalEngine) -> Table:
+    def applied(self, step: int, table: Table, engine: Engine) -> Table:
         """The table that enters a step, with the corrections for that step."""
         for name, lines in self.files:
             if (own := lines.filter(pl.col(STEP) == step)).height:
@@ -64,7 +64,7 @@ class Corrections:
                 table = self._patched(table, ids.to_frame().join(own, ID, "left", maintain_order="left"), engine)
         return table
 
-    def _patched(self, table: Table, lines: pl.DataFrame, engine: LocalEngine) -> Table:
+    def _patched(self, table: Table, lines: pl.DataFrame, engine: Engine) -> Table:
         """`lines` has one for each row of the table: empty, unless the row is corrected."""
         for name in (name for name in table.columns if name in lines.columns):
             old, new = pl.col(OLD), pl.col(NEW)
@@ -75,7 +75,7 @@ class Corrections:
             if count := cells.select(differs.sum()).item():
                 self.changed[name] = self.changed.get(name, 0) + count
                 text = cells.select(pl.when(differs).then(new).otherwise(old).alias(NEW))
-                made = with_text(table, pl.concat([table.frame, text.lazy()], how="horizontal"), name, name)
+                made = with_text(engine, table, pl.concat([table.frame, text.lazy()], how="horizontal"), name, name)
                 is_retyped = made.types != table.types and table.layout.format != "excel"
                 table = replace(made, frame=engine.settle(made.frame), reshaped=table.reshaped or is_retyped)
         return table

@@ -1,12 +1,12 @@
 """The step that `fill` makes: a learned program completes a column."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import polars as pl
 from pydantic import model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.functions import user_function
 from pumice.model.step import Step
@@ -17,6 +17,7 @@ DOUBTFUL, UNFIT = "equally good programs disagree on it", "the program does not 
 
 
 class Fill(Step):
+    spreads: ClassVar[bool] = True
     name = "fill"
     into: Name  # only its empty cells change; it is made if it is not there
     inputs: Names
@@ -44,37 +45,31 @@ class Fill(Step):
     def describe(self) -> str:
         return f"Fill {self.into} with {self.transform().describe(self.inputs)}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
-        transform, parts, problems = self.transform(), [], []
-        _require_functions(transform.program)
+    def apply(self, table: Table, engine: Engine) -> Table:
+        _require_functions(self.transform().program)
         given = [text_of(table, name).alias(str(at)) for at, name in enumerate(self.inputs)]
-        for rows in engine.partitions(table.frame):
-            inputs = rows.select(given)
-            old = rows.with_columns(
-                value=text_of(table, self.into) if self.into in table.types else pl.lit(None, pl.String)
-            )["value"]
-            wanted = (old.str.strip_chars() == "").fill_null(True) & inputs.select(
-                pl.any_horizontal(pl.all().is_not_null())
-            ).to_series()
-            try:
-                answers = transform.answers(*inputs)
-            except (ValueError, TypeError, LookupError, ArithmeticError, pl.exceptions.PolarsError) as error:
-                raise InputError(f"The program has a wrong argument: {str(error).splitlines()[0]}") from error
-            parts.append(engine.keep(rows.with_columns(answers["value"].zip_with(wanted, old).alias(NEW))))
-            left = (
-                inputs.select(
-                    rows[ROW],
-                    value=pl.concat_str(pl.all(), separator=", ", ignore_nulls=True),
-                    column=pl.lit(self.into),
-                    reason=pl.when(answers["doubt"]).then(pl.lit(DOUBTFUL)).otherwise(pl.lit(UNFIT)),
-                )
-                if (empty := wanted & answers["value"].is_null()).any()
-                else None
-            )
-            problems += [] if left is None else [left.filter(empty)]
+        own = text_of(table, self.into) if self.into in table.types else pl.lit(None, pl.String)
+        frame, problems = engine.rewrite(table.frame, lambda rows: self._filled(rows, rows.select(given), own))
         if self.into not in table.types:
-            return replace(table, frame=pl.concat(parts).rename({NEW: self.into}), problems=tuple(problems))
-        return replace(with_text(table, pl.concat(parts), self.into, self.into, True), problems=tuple(problems))
+            return replace(table, frame=frame.rename({NEW: self.into}), problems=tuple(problems))
+        return replace(with_text(engine, table, frame, self.into, self.into, True), problems=tuple(problems))
+
+    def _filled(self, rows: pl.DataFrame, inputs: pl.DataFrame, own: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows with NEW, and the cells that stay empty."""
+        old, has_input = rows.with_columns(value=own)["value"], inputs.select(pl.any_horizontal(pl.all().is_not_null()))
+        wanted = (old.str.strip_chars() == "").fill_null(True) & has_input.to_series()
+        try:
+            answers = self.transform().answers(*inputs)
+        except (ValueError, TypeError, LookupError, ArithmeticError, pl.exceptions.PolarsError) as error:
+            raise InputError(f"The program has a wrong argument: {str(error).splitlines()[0]}") from error
+        empty = wanted & answers["value"].is_null()
+        left = inputs.filter(empty).select(
+            rows[ROW].filter(empty),
+            value=pl.concat_str(pl.all(), separator=", ", ignore_nulls=True),
+            column=pl.lit(self.into),
+            reason=pl.when(answers["doubt"].filter(empty)).then(pl.lit(DOUBTFUL)).otherwise(pl.lit(UNFIT)),
+        )
+        return rows.with_columns(answers["value"].zip_with(wanted, old).alias(NEW)), left
 
 
 def _require_functions(node: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 import polars as pl
 from pydantic import model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.functions import UserFunction, as_cell, user_function
 from pumice.model.phrases import listed
 from pumice.model.table import ROW, Table
@@ -51,18 +51,23 @@ class Map(ColumnsStep):
     def describe(self) -> str:
         return f"Map {listed(self.columns)} to rows of {listed(self.writes)}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new(self.writes, table)
         cells = {f"{OLD}{at}": text_of(table, name) for at, name in enumerate(self.columns)}
-        value, parts, problems = pl.concat_str(list(cells), separator=", ", ignore_nulls=True), [], []
-        for rows in engine.partitions(table.frame.with_columns(**cells)):
+        value = pl.concat_str(list(cells), separator=", ", ignore_nulls=True)
+
+        def many(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             made = self._by_pattern(rows, self.pattern) if self.pattern else self._by_function(rows, list(cells))
             failed = made.filter(pl.col(_REASON).is_not_null())
-            problems.append(failed.select(ROW, value=value, column=pl.lit(self.columns[0]), reason=_REASON))
             new = (pl.col(NEW).struct[at].replace("", None).alias(name) for at, name in enumerate(self.writes))
-            parts.append(engine.keep(made.with_columns(new)))
-        mapped = placed(table, pl.concat(parts), self.writes, self.columns[-1])
-        return replace(table.succeeded_by(mapped.frame.drop(ROW)), problems=tuple(problems))
+            return made.with_columns(new), failed.select(
+                ROW, value=value, column=pl.lit(self.columns[0]), reason=_REASON
+            )
+
+        frame, problems = engine.rewrite(table.frame.with_columns(**cells), many)
+        mapped = placed(table, frame, self.writes, self.columns[-1]).frame.drop(ROW)
+        numbered = engine.numbered(mapped, ROW).select(ROW, pl.exclude(ROW))
+        return replace(table.succeeded_by(mapped), frame=numbered, original=numbered, problems=tuple(problems))
 
     def _by_pattern(self, rows: pl.DataFrame, pattern: str) -> pl.DataFrame:
         """The rows with their new cells as the struct NEW, or else with a reason."""

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
@@ -39,6 +39,7 @@ class Match(ColumnsStep):
     """What is a match is said by `distance` and `similarity`. `method` only says how to look for them."""
 
     name = "match"
+    spreads = False
     other: Name | None = None  # a table or a file; by default the rows are matched with each other
     theirs: Names | None = None  # its names for `columns`
     block: Names | None = None  # columns in which a pair must be equal
@@ -72,7 +73,7 @@ class Match(ColumnsStep):
     def describe(self) -> str:
         return f"Pair the rows with a similar {listed(self.columns)}{f' in {self.other}' if self.other else ''}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         other, theirs = other_table(table, self.other, engine) if self.other else table, self.theirs or self.columns
         require_columns([*theirs, *(self.block or ())], other.columns, f"For {self.other}, the step")
         require_columns(self.take or (), [*table.columns, *other.columns], "take=")
@@ -97,7 +98,7 @@ class Match(ColumnsStep):
         )
         return replace(made, problems=(problems,))
 
-    def _rows(self, table: Table, names: list[str], engine: LocalEngine) -> pl.DataFrame:
+    def _rows(self, table: Table, names: list[str], engine: Engine) -> pl.DataFrame:
         """ROW, the text to compare, the cells of the block, and the columns to show."""
         text = pl.concat_str((text_of(table, name) for name in names), separator=" ", ignore_nulls=True)
         cells = [text, *(text_of(table, name) for name in self.block or ())]
@@ -141,7 +142,7 @@ class Cluster(Step):
     def describe(self) -> str:
         return f"Number the clusters that the pairs of {self.pairs} form, in {self.into}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         from pumice.matching.pair_clusters import average_clusters, connected_components
 
         require_new([self.into], table)
@@ -160,7 +161,7 @@ class Cluster(Step):
         absent = given.height - known.height
         return made.noting(*[f"{self.pairs}: the table lacks a row of {counted(absent, 'pair')}."] * bool(absent))
 
-    def _given(self, table: Table, engine: LocalEngine) -> pl.DataFrame:
+    def _given(self, table: Table, engine: Engine) -> pl.DataFrame:
         """Each pair's rows, and its `score`."""
         pairs = other_table(table, self.pairs, engine)
         require_columns(_ENDS, pairs.columns, f"For {self.pairs}, the step")
@@ -201,7 +202,7 @@ class MergeRows(Step):
     def describe(self) -> str:
         return f"Merge the rows with the same {listed(self.by)} into one."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         rows = engine.gather(table.frame)
         codes = [dense_codes(rows.select(value=text_of(table, name))["value"]) for name in self.by]
         is_lone = np.any([each == 0 for each in codes], axis=0)

@@ -3,10 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.engine import Engine
 from pumice.engines.threads import in_threads
 from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
@@ -26,6 +27,7 @@ class Extract:
 
 
 class Pseudonymize(Step):
+    spreads: ClassVar[bool] = True
     name = "pseudonymize"
     positional = ("columns",)
     columns: Names
@@ -51,23 +53,28 @@ class Pseudonymize(Step):
     def describe(self) -> str:
         return f"Give the values of {listed(self.columns)} keyed stand-ins, wherever they appear."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return self.extract(table, engine).table
 
-    def extract(self, table: Table, engine: LocalEngine) -> Extract:
+    def extract(self, table: Table, engine: Engine) -> Extract:
         key = Key.at(Path(self.key_file).expanduser())
         chosen = table.frame.select(_text(name, table.types[name]) for name in dict.fromkeys(self.columns))
         stand_ins = StandIns.of(engine.map(chosen, lambda rows: _distinct(rows).to_frame())["value"].unique(), key)
         as_json = table.layout.bare | {name for name, dtype in table.types.items() if dtype in (pl.List, pl.Array)}
-        parts, changed, broken = [], Counter[str](), set[str]()
-        for rows in engine.partitions(table.frame):
-            hidden, counts = self._hidden(rows, table.types, stand_ins)
-            parts.append(engine.keep(hidden))
-            changed.update(counts)
-            broken.update(name for name in counts if name in as_json and not _arrays_parse(hidden, name))
+        types = table.types
+
+        def hide(rows: pl.DataFrame) -> tuple[pl.DataFrame, tuple[Counter[str], set[str]]]:
+            hidden, counts = self._hidden(rows, types, stand_ins)
+            return hidden, (
+                Counter(counts),
+                {name for name in counts if name in as_json and not _arrays_parse(hidden, name)},
+            )
+
+        frame, seen = engine.rewrite(table.frame, hide)
+        changed, broken = sum((counts for counts, _ in seen), Counter[str]()), {name for _, own in seen for name in own}
         names = _new_names(table.columns, stand_ins)
         bare = frozenset(names.get(name, name) for name in (table.layout.bare | as_json & changed.keys()) - broken)
-        frame = pl.concat(of_one_type(parts)).rename(names)
+        frame = frame.rename(names)
         made = replace(table, frame=frame, reshaped=True, layout=replace(table.layout, bare=bare))
         notes = *key.notes, *self._caveats(table, stand_ins, list(names.values()))
         counts = {names.get(name, name): changed[name] for name in table.columns if name in changed}

@@ -1,6 +1,7 @@
 """Steps that bring in another table: append, join and lookup."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -8,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal
 import polars as pl
 from pydantic import BeforeValidator, field_serializer
 
-from pumice.engines.local import LocalEngine, of_one_type
+from pumice.engines.engine import PLACE, Engine, of_one_type
 from pumice.formats.catalog import open_reader
 from pumice.formats.frames import frame_source
 from pumice.formats.several import gather_files
@@ -29,6 +30,7 @@ def _place(given: object) -> object:
 
 
 class _WithTable(Step):
+    spreads: ClassVar[bool] = True
     positional: ClassVar[tuple[str, ...]] = ("file",)
     file: Annotated[Any, BeforeValidator(_place)]  # or a table's name, or a data frame
     sheet: str | None = None
@@ -45,11 +47,11 @@ class _WithTable(Step):
     def title(self) -> str:
         return Path(self.file).name if isinstance(self.file, str) else "a data frame"
 
-    def other(self, table: Table, engine: LocalEngine) -> Table:
+    def other(self, table: Table, engine: Engine) -> Table:
         return other_table(table, self.file, engine, self.sheet)
 
 
-def other_table(table: Table, given: Any, engine: LocalEngine, sheet: str | None = None) -> Table:
+def other_table(table: Table, given: Any, engine: Engine, sheet: str | None = None) -> Table:
     """The table that a step names: one of the recipe's, or else a file or a data frame."""
     if isinstance(given, str) and given in table.named:
         if sheet:
@@ -63,6 +65,34 @@ def noted(table: Table, other: Table, title: str, *more: str) -> Table:
     return table.noting(*(f"{title}: {note}" for note in (*other.layout.notes, *more)))
 
 
+def _chained(engine: Engine, frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+    """A column that one lacks is empty there."""
+    schema = pl.concat([pl.DataFrame(schema=each.collect_schema()) for each in frames], how="diagonal_relaxed").schema
+    return engine.chained(
+        [
+            each.select(
+                (column(name) if name in own else pl.lit(None)).cast(dtype).alias(name)
+                for name, dtype in schema.items()
+            )
+            for each in frames
+            if (own := each.collect_schema())
+        ]
+    )
+
+
+def _shuffled_join(engine: Engine, left: pl.LazyFrame, right: pl.LazyFrame, keys: list[str], how: Any) -> pl.LazyFrame:
+    """For two large tables, and for a full join. The rows come in the order that a join in memory gives."""
+    places = PLACE + "left", PLACE + "right"
+    sides = [engine.numbered(side, place) for side, place in zip((left, right), places, strict=True)]
+    names = [list(map(column, side.collect_schema())) for side in sides]
+
+    def joined(rows: pl.DataFrame) -> pl.DataFrame:
+        ours, theirs = (rows.drop_nulls(place).select(own) for place, own in zip(places, names, strict=True))
+        return ours.join(theirs, keys, how, coalesce=True)
+
+    return engine.sorted(engine.shuffle(_chained(engine, sides), keys, joined), places[: 1 + (how != "anti")])
+
+
 class Append(_WithTable):
     name = "append"
 
@@ -73,12 +103,10 @@ class Append(_WithTable):
     def describe(self) -> str:
         return f"Append the rows of {self.title}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         other = self.other(table, engine)
-        last = max(table.layout.height, table.frame.select(pl.max(ROW)).collect().item() or 0)
-        frame = pl.concat(
-            of_one_type([table.frame, other.frame.with_columns(pl.col(ROW) + last)]), how="diagonal_relaxed"
-        )
+        last = max(table.layout.height, engine.reduce(table.frame.select(ROW), pl.max(ROW))[0] or 0)
+        frame = _chained(engine, of_one_type([table.frame, other.frame.with_columns(pl.col(ROW) + last)]))
         lone = [name for name in (*table.columns, *other.columns) if name not in table.types or name not in other.types]
         notes = [f"only one of the tables has {listed(lone)}, so the other's rows are empty there."] * bool(lone)
         return noted(table.with_frame(frame), other, self.title, *notes)
@@ -126,11 +154,14 @@ class Join(_Keyed):
     def describe(self) -> str:
         return f"Join {self.title} on {listed(self.on)} ({self.how})."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         (right, names), keys = self.right_side(table, other := self.other(table, engine)), self.keys(table, self.on)
-        frame = table.frame.with_columns(**keys).join(
-            right, list(keys), self.how, coalesce=True, maintain_order="left_right" if self.how != "anti" else "left"
-        )
+        left = table.frame.with_columns(**keys)
+        if engine.is_at_hand(right) and (self.how != "full" or engine.is_local):
+            order: Any = "left_right" if self.how != "anti" else "left"
+            frame = left.join(right, list(keys), self.how, coalesce=True, maintain_order=order)
+        else:
+            frame = _shuffled_join(engine, left, right, list(keys), self.how)
         if self.how == "full":
             own = (pl.coalesce(text_of(table, name), f"{OLD}{at}").alias(name) for at, name in enumerate(self.on))
             frame = frame.with_columns(*own, pl.col(ROW).fill_null(0))
@@ -146,7 +177,7 @@ class Lookup(_Keyed):
     def describe(self) -> str:
         return f"Look up {listed(self.on)} in {self.title}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         (right, names), keys = self.right_side(table, other := self.other(table, engine)), self.keys(table, self.on)
         entries = engine.gather(right.drop_nulls(keys))
         if entries.select(keys.keys()).is_duplicated().any():

@@ -5,7 +5,7 @@ from typing import Self
 import polars as pl
 from pydantic import model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table, column
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
@@ -20,7 +20,7 @@ class Replace(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, replace {counted(len(self.values), 'value')} wherever found."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         if table.types[self.column] == pl.String and len(self.values) <= 4:  # a few comparisons beat a join
             old = new = column(self.column)
             for given, wanted in self.values.items():
@@ -58,7 +58,7 @@ class ReplaceWhere(ColumnStep):
         count, given = counted(len(self.changes), "value"), " and ".join(self._keys)
         return f"In {self.column}, replace {count} in the rows with a given {given}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         keys = {f"{_KEY}{at}": self.text(table, name) for at, name in enumerate(self._keys)} | {OLD: self.text(table)}
         entries = pl.DataFrame(self.changes, dict.fromkeys([*keys, NEW], pl.String), orient="row")
         return self.looked_up(table, keys, entries)

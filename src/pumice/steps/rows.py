@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Self
 import polars as pl
 from pydantic import Field, model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.phrases import counted, listed
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, cells_of, column
@@ -18,11 +18,11 @@ from pumice.rules.parsing import parse_condition
 from pumice.rules.predicates import Comparison
 from pumice.steps.column_step import NEW, ColumnStep, Names, placed, require_new, text_of
 from pumice.steps.columns import ColumnsStep
-from pumice.steps.row_names import RowName, places_of
+from pumice.steps.row_names import RowName, rows_named
 
 
 def _by_condition(
-    table: Table, engine: LocalEngine, where: str, use: Callable[[pl.DataFrame, pl.Series], pl.DataFrame]
+    table: Table, engine: Engine, where: str, use: Callable[[pl.DataFrame, pl.Series], pl.DataFrame]
 ) -> Table:
     """What `use` makes of each partition and of whether its rows meet the condition."""
     choices, scales = parse_condition(where, table.columns), scales_of(engine, table)
@@ -33,19 +33,24 @@ def _by_condition(
         if isinstance(each, Comparison) and each.operator not in ("=", "!=")
     ]
     compared = dict.fromkeys((cell, scales.of(each)) for each in orders for cell in each.cells)
-    parts, problems = [], []
-    for rows in engine.partitions(table.frame):
-        cells = Cells(rows, scales)
-        parts.append(engine.keep(use(rows, reduce(operator.or_, map(cells.meet, choices)))))
+    scales.ready(cell.column for choice in choices for each in choice for cell in each.cells)
+    texts = {cell.column: text_of(table, cell.column) for cell, _ in compared}
+
+    def judged(rows: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        cells, problems = Cells(rows, scales), []
         for cell, scale in compared:
             if (read := cells.on(cell, scale)).has_nulls():
-                unread = rows.filter(read.is_null()).select(ROW, value=text_of(table, cell.column)).drop_nulls()
+                unread = rows.filter(read.is_null()).select(ROW, value=texts[cell.column]).drop_nulls()
                 reason = f"is no {'number' if scale == 'number' else 'date'}, so it meets no < or >"
                 problems.append(unread.with_columns(column=pl.lit(cell.column), reason=pl.lit(reason)))
-    return replace(table, frame=pl.concat(parts), problems=tuple(problems))
+        return use(rows, reduce(operator.or_, map(cells.meet, choices))), problems
+
+    frame, problems = engine.rewrite(table.frame, judged)
+    return replace(table, frame=frame, problems=tuple(each for own in problems for each in own))
 
 
 class Select(Step):
+    spreads: ClassVar[bool] = True
     name = "select"
     takes_rest: ClassVar[str] = "where"
     where: str = ""
@@ -65,9 +70,9 @@ class Select(Step):
         which = counted(len(self.rows), "chosen row") if self.rows else "the rows that meet a condition"
         return f"{'Keep' if self.name == 'select' else 'Remove'} {which}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         if self.rows:
-            is_named = pl.int_range(pl.len()).is_in(places_of(engine, table, self.rows)["place"].implode())
+            is_named = pl.col(ROW).is_in(rows_named(engine, table, self.rows)[ROW].implode())
             return table.with_frame(table.frame.filter(is_named == (self.name == "select")))
         return _by_condition(
             table, engine, self.where, lambda rows, met: rows.filter(met if self.name == "select" else ~met)
@@ -91,7 +96,7 @@ class Divide(ColumnStep):
     def describe(self) -> str:
         return f"Divide {self.column} into {listed(self.into)} by a condition."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         require_new(self.into, table, [self.column])
 
         def divided(rows: pl.DataFrame, met: pl.Series) -> pl.DataFrame:
@@ -119,23 +124,17 @@ class Sort(ColumnsStep):
     def describe(self) -> str:
         return f"Sort by {listed(self.columns)}{', descending' * self.descending}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         scales, keys = scales_of(engine, table), [f"{NEW}{at}" for at in range(len(self.columns))]
 
-        def key(rows: pl.DataFrame, name: str) -> pl.Series:
-            return scales.read(cells_of(rows, name), name, scales.natural(name))
+        scales.ready(self.reads)
 
-        parts = [
-            engine.keep(
-                rows.with_columns(key(rows, name).alias(alias) for name, alias in zip(self.reads, keys, strict=True))
-            )
-            for rows in engine.partitions(table.frame)
-        ]
+        def keyed(rows: pl.DataFrame) -> pl.DataFrame:
+            read = (scales.read(cells_of(rows, name), name, scales.natural(name)) for name in self.reads)
+            return rows.with_columns(cells.alias(key) for cells, key in zip(read, keys, strict=True))
+
         descending = [self.descending != name.startswith("-") for name in self.columns]
-        frame = pl.concat(parts, how="vertical_relaxed").sort(
-            keys, descending=descending, nulls_last=True, maintain_order=True
-        )
-        return table.with_frame(frame.drop(keys))
+        return table.with_frame(engine.sorted(engine.transform(table.frame, keyed), keys, descending).drop(keys))
 
 
 class FillDown(ColumnStep):
@@ -149,7 +148,19 @@ class FillDown(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, fill each empty cell from the one above."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
-        cells = (self.text(table) if table.types[self.column] == pl.String else column(self.column)).forward_fill()
-        cells = cells.over([*map(column, self.within)]) if self.within else cells
-        return table.with_frame(table.frame.with_columns(cells.alias(self.column)))
+    def apply(self, table: Table, engine: Engine) -> Table:
+        cells = self.text(table) if table.types[self.column] == pl.String else column(self.column)
+        frame, within = table.frame.with_columns(cells.alias(self.column)), list(dict.fromkeys(self.within or ()))
+        own, groups = column(self.column), list(map(column, within))
+
+        def latest(rows: pl.DataFrame) -> pl.DataFrame:
+            """The last filled row of each group."""
+            filled = rows.select(map(column, dict.fromkeys([self.column, *within]))).filter(own.is_not_null())
+            return filled.filter(pl.struct(groups).is_last_distinct()) if groups else filled.tail(1)
+
+        def filled_down(rows: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
+            both = pl.concat([before, rows.select(map(column, before.columns))])
+            cells = both.select(own.forward_fill().over(groups) if groups else own.forward_fill()).to_series()
+            return rows.with_columns(cells[before.height :])
+
+        return table.with_frame(engine.carry(frame, latest, lambda parts: latest(pl.concat(parts)), filled_down))

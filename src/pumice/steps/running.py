@@ -8,7 +8,7 @@ from typing import Any, cast
 import polars as pl
 
 from pumice.engines.changes import count_changes
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import counted
 from pumice.model.progress import tracked
@@ -50,14 +50,14 @@ class Effect:
         return {"step": self.sentence, "changed": self.changed, "rows": self.rows, "left": self.problems.height}
 
 
-def run_steps(engine: LocalEngine, table: Table, steps: Sequence[Step]) -> tuple[Table, list[Effect]]:
+def run_steps(engine: Engine, table: Table, steps: Sequence[Step]) -> tuple[Table, list[Effect]]:
     """Steps on one table."""
     effects = run_recipe(engine, tables := {MAIN: table}, steps, Corrections())
     return tables[MAIN], effects
 
 
 def run_recipe(
-    engine: LocalEngine, tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool = False
+    engine: Engine, tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool = False
 ) -> list[Effect]:
     """Each step's result goes into `tables`. If it `holds`, the rows that a step cannot handle go no further."""
     effects: list[Effect] = []
@@ -71,7 +71,7 @@ def run_recipe(
             try:
                 tables[step.subject] = corrections.applied(len(effects) + 1, tables[step.subject], engine)
                 before = replace(tables[step.subject], named=dict(tables))
-                after, effect = _run(engine, before, step.settled(before, engine))
+                after, effect = _settled_and_run(engine, before, step)
                 if holds and effect.problems.height:
                     after, effect = _holding_back(engine, before, effect, len(effects) + 1)
             except InputError as error:
@@ -86,7 +86,7 @@ def _is_in_place(step: Step) -> bool:
     return isinstance(step, ColumnStep) and step.writes == step.reads[:1] and not step.table and not step.result
 
 
-def _holding_back(engine: LocalEngine, before: Table, first: Effect, number: int) -> tuple[Table, Effect]:
+def _holding_back(engine: Engine, before: Table, first: Effect, number: int) -> tuple[Table, Effect]:
     """Run a step again, without the rows that it could not handle."""
     frame, key, problems = before.frame, pl.col(ROW), first.problems
     if frame.select(key.n_unique() < pl.len()).collect().item():  # rows made from one share its number
@@ -114,17 +114,24 @@ def _for_each_column(step: Step, table: Table) -> Iterator[Step]:
         yield step.model_copy(update={"column": name, **onward})
 
 
-def _run(engine: LocalEngine, before: Table, step: Step) -> tuple[Table, Effect]:
+def _settled_and_run(engine: Engine, before: Table, step: Step) -> tuple[Table, Effect]:
+    if step.spreads or engine.is_local:
+        return _run(engine, before, step.settled(before, engine))
+    after, effect = engine.alone(lambda local: _settled_and_run(local, before, step))
+    return replace(after, reshaped=True), effect  # its partitions are no longer those of the input
+
+
+def _run(engine: Engine, before: Table, step: Step) -> tuple[Table, Effect]:
     made = step.apply(before, engine)
     frame = engine.settle(made.frame)
-    height = frame.select(pl.len()).collect().item() if step.moves_rows else before.height
+    height = engine.height(frame) if step.moves_rows else before.height
     keeps_types = made.types == before.types or before.layout.format == "excel"  # whose cells each have their own
     is_reshaping = step.moves_rows or made.columns != before.columns or not keeps_types
     if step.reads and step.reads[-1] in made.layout.bare:  # what comes of JSON's numbers is written as numbers
         added = made.types.keys() - before.types.keys()
         made = replace(made, layout=replace(made.layout, bare=made.layout.bare | added))
     after = replace(made, frame=frame, height=height, reshaped=before.reshaped or is_reshaping, problems=())
-    changed = 0 if step.moves_rows else count_changes(before, after, step.writes)
+    changed = 0 if step.moves_rows else count_changes(engine, before, after, step.writes)
     problems = (each.rename({ROW: "row"}).select(PROBLEMS.names()).cast(PROBLEMS) for each in made.problems)
     left, new_rows = pl.concat([PROBLEMS.to_frame(), *problems]), None if made.original is before.original else height
     return after, Effect(step, changed, height - before.height, is_reshaping, left, new_rows=new_rows)

@@ -1,22 +1,25 @@
 """The step that removes the columns which `slim` found redundant, where they still are."""
 
 from collections.abc import Sequence
-from typing import Self
+from functools import partial
+from typing import ClassVar, Self
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.step import Step
 from pumice.model.table import ROW, Table, column
 from pumice.redundancy.graph import Graph
 from pumice.redundancy.planning import Plan, Trial, Wishes, tried
 from pumice.redundancy.removals import CHOSEN, KINDS, Kind, Removal
+from pumice.redundancy.tallies import Tally
 from pumice.values.cells import text_view
 
 _SAMPLE_CELLS = 3_000_000
 
 
 class Slim(Step):
+    spreads: ClassVar[bool] = True
     name = "slim"
     types: list[Kind] = list(KINDS)
     removals: list[Removal] | None = None  # by default, whatever is redundant
@@ -29,7 +32,7 @@ class Slim(Step):
     subtables: list[str] = []
 
     def describe(self) -> str:
-        return f"Remove {'the' if self.removals is None else f'up to {len(self.removals):,}'} redundant columns."
+        return f"Remove {f'up to {len(self.removals):,}' if self.removals else 'the'} redundant columns."
 
     def is_chosen(self, name: str) -> bool:
         return name in self.drop or (self.keep is not None and name not in self.keep)
@@ -51,21 +54,30 @@ class Slim(Step):
         ]
         return self.model_copy(update={"removals": found})
 
-    def _trial(self, table: Table, engine: LocalEngine) -> tuple[Trial, list[pl.LazyFrame]]:
-        parts: list[pl.LazyFrame] = []
+    def _trial(self, table: Table, engine: Engine) -> Trial:
+        text, wishes = text_view(table.frame, table.types).drop(ROW), self.wishes()
 
         def attempt(trial: Trial) -> None:
-            parts.clear()
-            for rows in engine.partitions(table.frame):
-                if (slimmed := trial.slimmed(text_view(rows.lazy(), table.types).drop(ROW).collect())) is not None:
-                    own = (column(name) if name in table.types else slimmed[name] for name in slimmed.columns)
-                    parts.append(engine.keep(rows.select(ROW, *own)))
+            plan = trial.plan
+            engine.fold(text, lambda rows: Tally.of(plan, wishes, [rows]), partial(Tally.merged, plan, wishes)).tell(
+                trial
+            )
 
-        first = text_view(table.frame, table.types).drop(ROW).head(max(_SAMPLE_CELLS // len(table.columns), 1000))
-        return tried(engine.gather(first), self.wishes(), attempt), parts
+        return tried(engine.first(text, max(_SAMPLE_CELLS // len(table.columns), 1000)), wishes, attempt)
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
-        return self.having(self._trial(table, engine)[0].plan) if self.removals is None else self
+    def settled(self, table: Table, engine: Engine) -> Self:
+        return self.having(self._trial(table, engine).plan) if self.removals is None else self
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
-        return table.with_frame(pl.concat(self._trial(table, engine)[1]))
+    def apply(self, table: Table, engine: Engine) -> Table:
+        trial, types = self._trial(table, engine), table.types
+        kept, odd = (
+            trial.plan.kept,
+            {str(each.removal.exceptions): each for each in trial.formulas.values() if each.removal.exceptions},
+        )
+
+        def with_exceptions(rows: pl.DataFrame) -> pl.DataFrame:
+            text = text_view(rows.lazy(), types).collect()
+            return rows.with_columns(formula.exceptions(text).alias(name) for name, formula in odd.items())
+
+        frame = engine.transform(table.frame, with_exceptions) if odd else table.frame
+        return table.with_frame(frame.select(ROW, *map(column, kept)))

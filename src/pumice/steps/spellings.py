@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.matching.value_clusters import Method, value_mapping
 from pumice.model.phrases import counted
 from pumice.model.table import Table
@@ -27,12 +27,12 @@ class ClusterValues(ColumnStep):
         found = "values" if self.values is None else counted(len(self.values), "value")
         return f"In {self.column}, replace {found} with a commoner spelling."
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         if self.values is not None:
             return self
         counts = engine.count(table.frame.select(value=self.text(table)).drop_nulls())
         mapping = value_mapping(counts, self.method, self.size, self.distance)
         return self.model_copy(update={"values": dict(zip(*(cells.to_list() for cells in mapping), strict=True))})
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return Replace(column=self.column, values=self.values).apply(table, engine) if self.values else table

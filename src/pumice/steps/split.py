@@ -9,7 +9,7 @@ from typing import Annotated, Self
 import polars as pl
 from pydantic import BeforeValidator, Field, model_validator
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.engines.threads import in_threads
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
@@ -61,21 +61,21 @@ class Split(ColumnStep):
     def describe(self) -> str:
         return f"Split {self.column} into {'rows' if self.rows else listed(self.into) if self.into else 'columns'}."
 
-    def settled(self, table: Table, engine: LocalEngine) -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         patterns = self.pattern or (patterns_for(self.example) if self.example else [])
         if self.into or self.rows:
             return self.model_copy(update={"pattern": patterns})
         if self.separator:
             text = self.text(table).str.strip_chars()
             counts = text.str.count_matches(r"\s+" if self.separator == " " else escaped(self.separator))
-            most = table.frame.select(counts.max()).collect().item() or 0
+            most = engine.reduce(table.frame.select(most=counts), pl.max("most"))[0] or 0
             names = list(map(str, range(1, min(most + 1, _MOST_PARTS) + 1)))
         else:
             names = groups_of(patterns[0]) if patterns else list(map(str, range(1, len(self.at) + 2)))
         into = [f"{self.column}_{name}" if name.isdigit() else name for name in names]
         return self.model_copy(update={"pattern": patterns, "into": into})
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         text = self.text(table)
         if self.rows:
             pieces = text.str.extract_all(r"\S+") if self.separator == " " else text.str.split(str(self.separator))
@@ -100,20 +100,17 @@ class Split(ColumnStep):
         )
         return placed(table, frame, into, self.column, gone)
 
-    def _by_patterns(self, table: Table, engine: LocalEngine, into: list[str], gone: list[str]) -> Table:
-        kept, problems = [], []
-        for rows in engine.partitions(table.frame.with_columns(self.text(table).alias(OLD))):
+    def _by_patterns(self, table: Table, engine: Engine, into: list[str], gone: list[str]) -> Table:
+        def split(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
             *parts, fits = in_threads(lambda text: self._parts(text, len(into)), rows[OLD])
             unsplit = rows.filter(~fits, pl.col(OLD).is_not_null()).select(ROW, value=OLD)
-            problems.append(
-                unsplit.with_columns(column=pl.lit(self.column), reason=pl.lit("does not split in just one way"))
-            )
+            unsplit = unsplit.with_columns(column=pl.lit(self.column), reason=pl.lit("does not split in just one way"))
             if gone:  # so that it is not lost
                 parts[0] = parts[0].zip_with(fits, rows[OLD])
-            kept.append(
-                engine.keep(rows.with_columns(part.alias(name) for part, name in zip(parts, into, strict=True)))
-            )
-        return replace(placed(table, pl.concat(kept), into, self.column, gone), problems=tuple(problems))
+            return rows.with_columns(part.alias(name) for part, name in zip(parts, into, strict=True)), unsplit
+
+        frame, problems = engine.rewrite(table.frame.with_columns(self.text(table).alias(OLD)), split)
+        return replace(placed(table, frame, into, self.column, gone), problems=tuple(problems))
 
     def _parts(self, text: pl.Series, count: int) -> pl.DataFrame:
         """The parts, then whether there are any."""

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.table import Table
 from pumice.steps.column_step import ColumnStep
 from pumice.values.mojibake import mended
@@ -16,7 +16,7 @@ class Trim(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, remove white space around values{' and close gaps inside' if self.inner else ''}."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return self.rewritten(table, (squeezed if self.inner else trimmed)(self.text(table)))
 
 
@@ -26,5 +26,5 @@ class FixEncoding(ColumnStep):
     def describe(self) -> str:
         return f"In {self.column}, mend text that was decoded in the wrong encoding."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         return self.rewritten(table, self.text(table).map_batches(mended, pl.String, is_elementwise=True))

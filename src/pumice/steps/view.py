@@ -2,9 +2,7 @@
 
 from typing import ClassVar
 
-import polars as pl
-
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 from pumice.model.step import MAIN, Step
@@ -41,7 +39,7 @@ class View(Step):
     def describe(self) -> str:
         return f"Select from {listed(self.others) or 'no table'} with SQL."
 
-    def apply(self, table: Table, engine: LocalEngine) -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         from pumice.engines.sql import explained, selected
 
         frames = {name: table.named[known].frame.drop(ROW) for name, known in self._selected.items()}
@@ -49,4 +47,4 @@ class View(Step):
             frame = selected(self.sql, frames)
             if ROW in frame.collect_schema():
                 raise InputError(f"The name {ROW} is reserved. Choose another.")
-            return table.succeeded_by(pl.concat(map(engine.keep, engine.partitions(frame))))
+            return table.succeeded_by(engine.transform(frame, lambda rows: rows))

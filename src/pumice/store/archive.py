@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -19,14 +19,15 @@ from pumice.model.compression import split_compression
 from pumice.model.errors import InputError, writing
 from pumice.model.layout import ReadOptions
 from pumice.store.atomic import PRIVATE, whole_file
+from pumice.store.places import Place
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import FileName
 from pumice.store.slimmed import SlimmedFile
 from pumice.store.versioned import read_index
 
 VERSION = 1
-CATALOG, _LOCK = "archive.json", ".lock"
-_NO_CHANCE = 20  # records
+CATALOG, LOCK = "archive.json", ".lock"
+NO_CHANCE = 20  # records
 EDGE = 256  # bytes at the end of what was loaded, which tell at a glance if a file may be that one
 
 
@@ -101,9 +102,12 @@ class Catalog(BaseModel):
     columns: list[list[str]] = []
     seen: dict[str, tuple[int, int]] = {}  # the size and time of each file that is wholly loaded, to pass it unread
 
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(exclude_defaults=True).encode()
+
     def known(self, data: memoryview, source: str, inode: int) -> File | None:
         """The loaded file that this one is, or has grown from. A few equal lines of two hosts are chance."""
-        alike = (each for each in self.files if each.source == source or each.inode == inode or each.rows >= _NO_CHANCE)
+        alike = (each for each in self.files if each.source == source or each.inode == inode or each.rows >= NO_CHANCE)
         return max(
             (each for each in alike if each.begins(data)),
             key=lambda each: (each.size, each.source == source),
@@ -111,11 +115,11 @@ class Catalog(BaseModel):
         )
 
 
-def is_archive(path: Path) -> bool:
+def is_archive(path: Place) -> bool:
     return (path / CATALOG).is_file()
 
 
-class _Sink:
+class Headless:
     """Takes a piece's bytes without its header."""
 
     def __init__(self, header: int, take: Callable[[bytes], object]) -> None:
@@ -132,28 +136,41 @@ class Archive:
     catalog: Catalog
 
     @classmethod
-    def open(cls, path: Path) -> Self:
-        if not is_archive(path):
-            raise InputError(f"{path} is not an archive: it has no {CATALOG}. Give the folder that ingest wrote.")
-        advice = "Use a backup; pumice restore still opens each part."
-        return cls(path, read_index(path / CATALOG, Catalog, "archive", VERSION, advice))
+    def open(cls, path: Path) -> "Archive":
+        return Archive(path, cls.catalog_at(path))
+
+    @staticmethod
+    def catalog_at(place: Place) -> Catalog:
+        if not is_archive(place):
+            raise InputError(f"{place} is not an archive: it has no {CATALOG}. Give the folder that ingest wrote.")
+        return read_index(
+            place / CATALOG, Catalog, "archive", VERSION, "Use a backup; pumice restore still opens each part."
+        )
+
+    def has(self, name: str) -> bool:
+        """Whether a part is still on the disk."""
+        return (self.path / name).exists() and beside(self.path / name).exists()
+
+    def fetched(self, name: str) -> Path:
+        """Where a part can be read."""
+        return self.path / name
 
     @classmethod
     @contextmanager
-    def locked(cls, path: Path) -> Iterator[Self]:
+    def locked(cls, path: Path) -> Iterator["Archive"]:
         """Made if need be. Another run waits here, and a killed one's leavings are cleared."""
         from filelock import FileLock
 
         with writing(path):
             names = {each.name for each in path.iterdir()} if path.is_dir() else set()
-            if path.is_file() or (names and names.isdisjoint([CATALOG, _LOCK])):
+            if path.is_file() or (names and names.isdisjoint([CATALOG, LOCK])):
                 raise InputError(f"{path} is not an archive. Give -o a new or empty folder.")
             path.mkdir(0o700, parents=True, exist_ok=True)
-            with FileLock(path / _LOCK, mode=PRIVATE):
+            with FileLock(path / LOCK, mode=PRIVATE):
                 if not is_archive(path):
                     if any(path.glob("source=*")):
                         raise InputError(f"{path} has parts and no {CATALOG}. Put that back from a backup.")
-                    cls(path, Catalog(archive=VERSION)).commit()
+                    Archive(path, Catalog(archive=VERSION)).commit()
                 (archive := cls.open(path)).sweep()
                 yield archive
 
@@ -166,7 +183,7 @@ class Archive:
             os.fsync(handle)
             os.close(handle)
         with whole_file(self.path / CATALOG) as file:
-            file.write(self.catalog.model_dump_json(exclude_defaults=True).encode())
+            file.write(self.catalog.to_bytes())
 
     def sweep(self) -> None:
         """Delete the parts that the catalog does not name."""
@@ -188,7 +205,7 @@ class Archive:
     def unpack(self, name: str, pieces: dict[int, Piece], take: Callable[[Piece, int, bytes], object]) -> None:
         """Give some pieces of a part to `take`, a stretch and its offset at a time, and prove them."""
         done = 0
-        for at, (_, write) in enumerate(SlimmedFile.open(self.path / name).files()):
+        for at, (_, write) in enumerate(SlimmedFile.open(self.fetched(name)).files()):
             piece, digest, offsets = pieces.get(at), hashlib.sha256(), [0]
 
             def taken(
@@ -199,7 +216,7 @@ class Archive:
                     take(piece, piece.start + offsets[0], data)
                     offsets[0] += len(data)
 
-            is_sound = write(_Sink(piece.header if piece else 0, taken))  # type: ignore[arg-type]
+            is_sound = write(Headless(piece.header if piece else 0, taken))  # type: ignore[arg-type]
             done += bool(piece and is_sound and digest.hexdigest() == piece.sha256)
         if done < len(pieces):
             raise InputError(f"{self.path / name} does not give back what was loaded. Use a backup of it.")

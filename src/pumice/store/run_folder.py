@@ -15,6 +15,7 @@ from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file
+from pumice.store.places import Place, source_at
 from pumice.store.versioned import read_index
 
 VERSION = 1
@@ -55,11 +56,11 @@ class Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    path: Place
     manifest: Manifest
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Place) -> Self:
         if not path.exists():
             raise InputError(f"{path} does not exist. Give the folder that clean wrote, or the file that slim did.")
         if not (path / MANIFEST).is_file():
@@ -93,7 +94,7 @@ class RunFolder:
     def write_original(self, original: Original, file: BinaryIO) -> None:
         """An input's bytes, proved by their SHA-256."""
         stored, digest = self.path / original.stored, hashlib.sha256()
-        with replace(Source.of_file(stored, may_be_empty=True), name=str(stored)).open() as unpacked:
+        with replace(source_at(stored, may_be_empty=True), name=str(stored)).open() as unpacked:
             while block := unpacked.read(1 << 20):
                 digest.update(block)
                 file.write(block)
@@ -111,35 +112,39 @@ def restored_names(source: Source) -> list[str]:
     return names
 
 
-def _keep_originals(source: Source, folder: Path, suffix: str) -> list[Original]:
-    originals = []
-    for part, name in zip(source.files, restored_names(source), strict=True):
-        stored = f"original/{name}.zst" if source.parts else f"original{suffix}.zst"
-        with new_file(folder / stored) as file, packing(file, ".zst") as packed:
-            part.copy_to(packed)
-        originals.append(Original(name=part.name, restored_as=name, sha256=part.sha256, stored=stored))
-    return originals
-
-
 def default_folder(name: str) -> Path:
     stem = re.sub(r"(\.\w+)?(\.(gz|zst|bz2|xz))?$", "", Path(name).name, count=1)
     return Path((re.sub(r'[*?\[\]"/\\]', "", stem).strip(".") or "files") + "-clean")
 
 
-def begin(source: Source, folder: Path, suffix: str, output: str) -> Manifest:
+def manifest_of(source: Source, suffix: str, output: str) -> Manifest:
+    originals = [
+        Original(
+            name=part.name,
+            restored_as=name,
+            sha256=part.sha256,
+            stored=f"original/{name}.zst" if source.parts else f"original{suffix}.zst",
+        )
+        for part, name in zip(source.files, restored_names(source), strict=True)
+    ]
+    about = {"input": source.name, "input_sha256": source.sha256, "several": bool(source.parts)}
+    return Manifest(run_folder=VERSION, pumice=__version__, originals=originals, output=output, **about)  # type: ignore[arg-type]
+
+
+def begin(source: Source, folder: Path, manifest: Manifest) -> None:
     """Put the original in a new folder, and the manifest that names it."""
-    manifest = Manifest(
-        run_folder=VERSION,
-        pumice=__version__,
-        input=source.name,
-        input_sha256=source.sha256,
-        several=bool(source.parts),
-        originals=_keep_originals(source, folder, suffix),
-        output=output,
-    )
+    for part, original in zip(source.files, manifest.originals, strict=True):
+        with new_file(folder / original.stored) as file, packing(file, ".zst") as packed:
+            part.copy_to(packed)
     with new_file(folder / MANIFEST) as file:
         file.write(manifest.to_bytes())
-    return manifest
+
+
+def in_the_way(folder: Place) -> InputError:
+    return InputError(
+        f"{folder} holds an earlier run, and perhaps the only copy of its original. "
+        "Give -o another folder, or replace it with --force."
+    )
 
 
 def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
@@ -162,10 +167,7 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     if any(path.resolve().is_relative_to(place) for path in source.paths):
         raise InputError(f"The input is inside {folder}, which the run would replace. Give -o another folder.")
     if not force:
-        raise InputError(
-            f"{folder} holds an earlier run, and perhaps the only copy of its original. "
-            "Give -o another folder, or replace it with --force."
-        )
+        raise in_the_way(folder)
     return RunFolder.open(place).files
 
 

@@ -1,26 +1,24 @@
 """ingest, query and verify."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pumice
-from pumice.cli.options import Json, Output, with_reading_options
+from pumice.cli.options import Json, Output, with_reading_options, with_spark_options
 from pumice.cli.running import job
 
 app = typer.Typer()
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def ingest(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="FOLDER", readable=False, help="Where the logs are.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="ARCHIVE", readable=False, help="A folder.")],
-    recipe: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="How to read, change and slim.")
-    ] = None,
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Where the logs are.")],
+    output: Annotated[str, typer.Option("--output", "-o", metavar="ARCHIVE", help="A folder.")],
+    recipe: Annotated[str | None, typer.Option(metavar="FILE", help="How to read, change and slim.")] = None,
     time: Annotated[
         list[str] | None, typer.Option(metavar="COLS", help="The columns that give a record's time.")
     ] = None,
@@ -76,9 +74,9 @@ def query(
 @app.command()
 def verify(
     context: typer.Context,
-    archive: Annotated[Path, typer.Argument(metavar="ARCHIVE", readable=False)],
+    archive: Annotated[str, typer.Argument(metavar="ARCHIVE")],
     sources: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", readable=False, help="List its logs that are safe to delete.")
+        str | None, typer.Option(metavar="FOLDER", help="List its logs that are safe to delete.")
     ] = None,
     disk: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Say how many days fit in this, such as 500GB.")

@@ -23,15 +23,14 @@ from pumice.cli.options import (
     Written,
     by_name,
     with_reading_options,
+    with_spark_options,
 )
 from pumice.cli.running import job
 
 app = typer.Typer()
 
 
-Labels = Annotated[
-    Path | None, typer.Option(metavar="FILE", readable=False, help="Rows from label, as you corrected them.")
-]
+Labels = Annotated[str | None, typer.Option(metavar="FILE", help="Rows from label, as you corrected them.")]
 
 
 class Accept(StrEnum):
@@ -43,35 +42,33 @@ class Accept(StrEnum):
 def _default_folder(inputs: list[str], table: str | None) -> Path:
     from pumice.store.run_folder import default_folder
 
+    is_database = inputs[0].startswith("postgres") and "://" in inputs[0]
     return default_folder(
-        (table or "query").replace(".", "_") if "://" in inputs[0] else "stdin" if inputs == ["-"] else inputs[0]
+        (table or "query").replace(".", "_") if is_database else "stdin" if inputs == ["-"] else inputs[0]
     )
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def clean(
     context: typer.Context,
     source: Inputs,
     output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="DIR", readable=False, help="The run folder. [default: NAME-clean]"),
+        str | None,
+        typer.Option("--output", "-o", metavar="DIR", help="The run folder. [default: NAME-clean]"),
     ] = None,
     accept: Annotated[
         Accept, typer.Option(help="Apply only repairs of evident damage, all that are likely right, or none.")
     ] = Accept.safe,
-    rules: Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Rules that you know.")] = None,
+    rules: Annotated[str | None, typer.Option(metavar="FILE", help="Rules that you know.")] = None,
     labels: Labels = None,
     review: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", readable=False, help="Findings in which you changed status or suggestion."),
+        str | None,
+        typer.Option(metavar="FILE", help="Findings in which you changed status or suggestion."),
     ] = None,
-    reference: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="A table that you trust.")
-    ] = None,
-    previous: Annotated[
-        Path | None, typer.Option(metavar="DIR", readable=False, help="Last month's run, whose decisions hold.")
-    ] = None,
+    reference: Annotated[str | None, typer.Option(metavar="FILE", help="A table that you trust.")] = None,
+    previous: Annotated[str | None, typer.Option(metavar="DIR", help="Last month's run, whose decisions hold.")] = None,
     xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the findings as a workbook too.")] = False,
     protect: Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns never to change.")] = None,
     key: Annotated[
@@ -155,12 +152,13 @@ def label(
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def profile(
     context: typer.Context,
     source: Inputs,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", readable=False, help="Also write an HTML page.")
+        str | None, typer.Option("--output", "-o", metavar="FILE", help="Also write an HTML page.")
     ] = None,
     no_values: NoValues = False,
     json: Json = False,
@@ -180,10 +178,11 @@ def profile(
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def apply(
     context: typer.Context,
-    recipe: Annotated[Path, typer.Argument(metavar="RECIPE", readable=False, help="A recipe.yaml, or a run folder.")],
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A recipe.yaml, or a run folder.")],
     source: Annotated[
         list[str] | None,
         typer.Argument(metavar="INPUT...", help="As for clean. Not needed if the recipe declares its inputs."),
@@ -229,11 +228,10 @@ def apply(
 
 
 @app.command()
+@with_spark_options
 def restore(
     context: typer.Context,
-    folder: Annotated[
-        Path, typer.Argument(metavar="PATH", readable=False, help="A run folder, slimmed file or archive.")
-    ],
+    folder: Annotated[str, typer.Argument(metavar="PATH", help="A run folder, slimmed file or archive.")],
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
     ],

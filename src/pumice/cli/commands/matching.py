@@ -1,13 +1,12 @@
 """dedupe and link."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import pumice
-from pumice.cli.options import Inputs, Json, Output, with_reading_options
+from pumice.cli.options import Inputs, Json, Output, with_reading_options, with_spark_options
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -21,13 +20,13 @@ Kinds = Annotated[
     ),
 ]
 Block = Annotated[list[str] | None, typer.Option(metavar="COLS", help="A match must be equal in these columns.")]
-Answers = Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Pairs that you have decided.")]
+Answers = Annotated[str | None, typer.Option(metavar="FILE", help="Pairs that you have decided.")]
 Ask = Annotated[
     int, typer.Option(metavar="N", min=0, help="Ask about the N most doubtful pairs: in --answers, or else here.")
 ]
 Here = Annotated[bool, typer.Option("--here", help="Ask in the terminal, and save the replies in --answers.")]
 Explain = Annotated[str, typer.Option(metavar="ROW,ROW", help="Show what each column says of two rows.")]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", readable=False, help="Write an HTML report.")]
+Report = Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML report.")]
 
 
 def _assignments(given: list[str] | None) -> dict[str, str]:
@@ -55,6 +54,7 @@ def _shared(context: typer.Context) -> dict[str, Any]:
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def dedupe(
     context: typer.Context,
@@ -76,12 +76,8 @@ def dedupe(
     here: Here = False,
     explain: Explain = "",
     report: Report = None,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Match against a saved model's clusters.")
-    ] = None,
-    save_model: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Save the model and the clusters.")
-    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="FILE", help="Match against a saved model's clusters.")] = None,
+    save_model: Annotated[str | None, typer.Option(metavar="FILE", help="Save the model and the clusters.")] = None,
     json: Json = False,
 ) -> None:
     """Find the rows that stand for the same person or thing.
@@ -99,6 +95,7 @@ def dedupe(
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def link(
     context: typer.Context,

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Columns, Inputs, Json, Output, with_reading_options
+from pumice.cli.options import Columns, Inputs, Json, Output, with_reading_options, with_spark_options
 from pumice.cli.running import job
 
 app = typer.Typer()
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def outliers(
     context: typer.Context,

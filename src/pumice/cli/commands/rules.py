@@ -1,13 +1,22 @@
 """discover, check, associations, and the `rules` group."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pumice
-from pumice.cli.options import Append, Columns, Force, Inputs, Json, Replace, ToTable, with_reading_options
+from pumice.cli.options import (
+    Append,
+    Columns,
+    Force,
+    Inputs,
+    Json,
+    Replace,
+    ToTable,
+    with_reading_options,
+    with_spark_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -16,7 +25,7 @@ group = typer.Typer(
     epilog="Examples: pumice rules consistent shop.rules",
     no_args_is_help=True,
 )
-RulesArgument = Annotated[Path, typer.Argument(metavar="RULES", readable=False, help="A rules file.")]
+RulesArgument = Annotated[str, typer.Argument(metavar="RULES", help="A rules file.")]
 File = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="A file. [default: standard output]")]
 Table = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")]
 
@@ -28,6 +37,7 @@ class Dialect(StrEnum):
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def discover(
     context: typer.Context,
@@ -58,11 +68,12 @@ def discover(
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def check(
     context: typer.Context,
     source: Inputs,
-    rules: Annotated[Path, typer.Option(metavar="FILE", readable=False, help="The rules, one a line.")],
+    rules: Annotated[str, typer.Option(metavar="FILE", help="The rules, one a line.")],
     output: Table = None,
     passing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break no rule.")] = None,
     failing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break one.")] = None,

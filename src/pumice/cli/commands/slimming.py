@@ -1,12 +1,11 @@
 """slim and fields."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import pumice
-from pumice.cli.options import Inputs, Json, SavedRecipe, with_reading_options
+from pumice.cli.options import Inputs, Json, SavedRecipe, with_reading_options, with_spark_options
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -17,10 +16,11 @@ def _columns(text: str) -> typer.models.OptionInfo:
 
 
 def _file(text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="FILE", readable=False, help=text)  # type: ignore[no-any-return]
+    return typer.Option(metavar="FILE", help=text)  # type: ignore[no-any-return]
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def slim(
     context: typer.Context,
@@ -40,7 +40,7 @@ def slim(
     ] = False,
     keep: Annotated[list[str] | None, _columns("Keep only these in the table.")] = None,
     drop: Annotated[list[str] | None, _columns("Take these out of the table too.")] = None,
-    for_report: Annotated[Path | None, _file("Keep only the fields that this report uses.")] = None,
+    for_report: Annotated[str | None, _file("Keep only the fields that this report uses.")] = None,
     discard: Annotated[
         bool, typer.Option("--discard", help="Leave the columns chosen against out of FILE.restore too.")
     ] = False,
@@ -48,8 +48,8 @@ def slim(
     delimiter: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What follows a sub-table's name. Guessed.")
     ] = None,
-    singles: Annotated[Path | None, _file("The columns that belong to no sub-table, one a line.")] = None,
-    subtables: Annotated[Path | None, _file("The names of the sub-tables, one a line.")] = None,
+    singles: Annotated[str | None, _file("The columns that belong to no sub-table, one a line.")] = None,
+    subtables: Annotated[str | None, _file("The names of the sub-tables, one a line.")] = None,
     target: Annotated[
         str | None, typer.Option(metavar="COL", help="Name the columns that say nothing about this one.")
     ] = None,
@@ -58,8 +58,8 @@ def slim(
     ] = None,
     same: Annotated[list[str] | None, _columns("Records that agree on these are repeats. By default all.")] = None,
     report: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", readable=False, help="Write an HTML report, and the graphs as SVG and GraphML."),
+        str | None,
+        typer.Option(metavar="DIR", help="Write an HTML report, and the graphs as SVG and GraphML."),
     ] = None,
     recipe: SavedRecipe = None,
     force: Annotated[bool, typer.Option("--force", help="Replace the slimmed copy of another input.")] = False,

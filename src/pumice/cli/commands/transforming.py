@@ -20,6 +20,7 @@ from pumice.cli.options import (
     Written,
     by_name,
     with_reading_options,
+    with_spark_options,
 )
 from pumice.cli.running import job
 
@@ -27,6 +28,7 @@ app = typer.Typer()
 
 
 @app.command()
+@with_spark_options
 @with_reading_options
 def transform(
     context: typer.Context,

@@ -13,4 +13,5 @@ _SUMMARIES = {job: summary for family in _FAMILIES for job, summary in family.SU
 def show(job: str, result: Any) -> None:
     for note in result.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
-    _SUMMARIES["slim" if hasattr(result, "levels") else job](result)  # apply may have slimmed
+    # apply may have slimmed, and a cluster's matching tells only its figures
+    _SUMMARIES["slim" if hasattr(result, "levels") else "matched" if hasattr(result, "summary") else job](result)

@@ -11,6 +11,7 @@ from pumice.model.phrases import counted, listed
 if TYPE_CHECKING:
     import polars as pl
 
+    from pumice.jobs.cluster.matching import Matched
     from pumice.jobs.dedupe import Deduped
     from pumice.jobs.link import Linked
     from pumice.jobs.questions import Reply
@@ -65,4 +66,18 @@ def _linked(result: "Linked") -> None:
     say(f"Wrote {result.destination}." if result.destination else "To see them, add -o FILE.")
 
 
-SUMMARIES: dict[str, Callable[[Any], None]] = {"dedupe": _deduped, "link": _linked}
+def _matched(result: "Matched") -> None:
+    import polars as pl
+
+    found = result.summary
+    if "links" in found:
+        say(f"Found {counted(found['links'], 'pair')}, {found['relation']}.", style="bold")
+    else:
+        say(f"Of {counted(found['rows'], 'row')}, {found['duplicates']:,} repeat another.", style="bold")
+    say(f"Compared: {listed(list(found['columns']), 12)}.")
+    if rows := result.explained:
+        _explain(rows[0], rows[1], pl.DataFrame(found["explanation"]))
+    say(f"Wrote {result.destination}." if result.destination else "To see them, add -o FILE.")
+
+
+SUMMARIES: dict[str, Callable[[Any], None]] = {"matched": _matched, "dedupe": _deduped, "link": _linked}

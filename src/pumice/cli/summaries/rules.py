@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from pumice.cli.terminal import printable, say, table
 from pumice.model.phrases import counted, listed
-from pumice.model.table import ROW
 
 if TYPE_CHECKING:
     from pumice.jobs.associations import Associated
@@ -34,9 +33,7 @@ def _discovered(result: "Discovered") -> None:
 
 
 def _where(outcome: "Outcome") -> str:
-    """The rows in the most conflicts are the likeliest to be wrong."""
-    worst = outcome.violations.sort("pairs", ROW, descending=[True, False])[ROW].head(3)
-    return outcome.fault or listed([f"{row:,}" for row in worst], 3, outcome.rows)
+    return outcome.fault or listed([f"{row:,}" for row in outcome.worst], 3, outcome.rows)
 
 
 def _share(outcome: "Outcome") -> str:

@@ -49,7 +49,7 @@ def _filled(result: "Filled") -> None:
 def _ending(result: "Applied", names: list[str]) -> None:
     if not result.destination and not result.outputs.named:
         shown = {name: result.table.types[name] for name in names[:_COLUMNS]}
-        rows = text_view(result.table.frame.head(_ROWS), shown).drop(ROW).collect().rows()
+        rows = result.engine.first(text_view(result.table.frame, shown).drop(ROW), _ROWS).rows()
         table(list(shown), ([short(cell)[1:-1] if cell else "" for cell in row] for row in rows))
         say(
             *[f"  and {counted(len(names) - _COLUMNS, 'more column')}"] * (len(names) > _COLUMNS),

@@ -1,5 +1,6 @@
 """Reading JSON and logs, and patching them. A line that fits nothing is a row too, with its text in `unparsed`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
@@ -21,7 +22,7 @@ UNPARSED = "unparsed"
 
 def _stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple[Grammar, pl.DataFrame]]:
     """All the text in stretches of one grammar: `body`, `end`, `line`, and whether it is a `comment` or a `row`."""
-    grammar = grammar_of(found, text.start, options.pattern)
+    grammar = grammar_of(found, text.source.lead or text.start, options.pattern)
     blocks = chain([text.start.removeprefix("\ufeff")], text.rest())
     for piece in (pieces.json_objects if found == "json" else pieces.lines)(filter(None, blocks), text.source.name):
         filled = pl.col("body").str.contains(r"[^\s\x00\x1a]")
@@ -32,6 +33,12 @@ def _stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tupl
             if start < end:
                 grammar = grammar.after(piece["body"][start]) if piece["comment"][start] else grammar
                 yield grammar, piece[start:end]
+
+
+def last_directives(data: bytes | memoryview) -> bytes:
+    """The last run of comments that declares the fields of a Zeek or W3C log."""
+    blocks = [block[0] for block in re.finditer(rb"(?m)(?:^(?:\xef\xbb\xbf)?#.*\n)+", data)]
+    return next((each for each in reversed(blocks) if b"#fields" in each.lower()), b"")
 
 
 @contextmanager

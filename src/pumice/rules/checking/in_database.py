@@ -9,7 +9,7 @@ from functools import cache
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.formats.catalog import open_reader
 from pumice.formats.postgres import Selection, is_padded, quoted_name
 from pumice.model.layout import ReadOptions
@@ -86,7 +86,7 @@ class _Typed:
 
 
 def database_subject(
-    engine: LocalEngine, selection: Selection, rules: Sequence[Rule], file: Callable[[str], Table | None], whole: bool
+    engine: Engine, selection: Selection, rules: Sequence[Rule], file: Callable[[str], Table | None], whole: bool
 ) -> tuple[Subject, Table]:
     """What to check, and the rows that were fetched for it: all of them if `whole`."""
     spelling = _Typed(selection)
@@ -113,12 +113,15 @@ def database_subject(
         latest = f"SELECT MAX({spelling.cell(name, 'moment')}) FROM {selection.relation}"
         return selection.column(latest).str.to_datetime("%F %T%.f", strict=False).item()  # type: ignore[no-any-return]
 
-    def missing(rule: FoundIn) -> pl.DataFrame:
+    def missing(rule: FoundIn) -> pl.LazyFrame:
         other = file(rule.table)
-        return not_found(engine, fetched, spelling.scales, rule, other) if other else absent[rule].to_frame(ROW)
+        return not_found(engine, fetched, spelling.scales, rule, other) if other else absent[rule].to_frame(ROW).lazy()
+
+    def unread(name: str, scale: Scale) -> int:
+        return spelling.scales.read(spelling.scales.all_values(name), name, scale).null_count()
 
     height = int(selection.column(f"SELECT count(*) FROM {selection.relation}").item())
-    return Subject(fetched.frame, height, spelling.scales, newest, missing), fetched
+    return Subject(fetched.frame, height, spelling.scales, newest, missing, unread), fetched
 
 
 def _absent(rule: FoundIn, ours: _Typed, numbered: str) -> str:

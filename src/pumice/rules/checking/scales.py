@@ -1,6 +1,6 @@
 """How each predicate reads its cells: as text, as numbers or as moments. Files and databases share these choices."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -24,7 +24,16 @@ class Scales:
     dtypes: Mapping[str, pl.DataType]
     first_values: Callable[[str], pl.Series]  # of a column, as text: its first TYPE_SAMPLE filled cells
     all_values: Callable[[str], pl.Series]  # each distinct one
+    travels: bool = False
     _types: dict[str, ValueType] = field(default_factory=dict)
+
+    def ready(self, names: Iterable[str]) -> None:
+        """Before it is used for these columns in a function of partitions, which may run where the table is not."""
+        for name in names if self.travels else ():
+            self.type_of(name)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"dtypes": self.dtypes, "_types": self._types}
 
     def is_native(self, name: str, scale: Scale) -> bool:
         """Whether the source itself holds the column on that scale."""

@@ -1,7 +1,7 @@
 """The rows of a table that break a denial constraint. Every rule that can be one is checked here."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import POINT, PROBE, Engine
 from pumice.model.table import ROW, Table, cells_of, column
 from pumice.rules.checking.scales import TYPE_SAMPLE, Scale, Scales
 from pumice.rules.predicates import SWAPPED, Cell, Comparison, Denial, Operator, Predicate, Side, Test
@@ -29,37 +29,43 @@ _OPERATORS: dict[Operator, Callable[[Any, Any], Any]] = {
 }
 
 
-def scales_of(engine: LocalEngine, table: Table) -> Scales:
+def scales_of(engine: Engine, table: Table) -> Scales:
     def filled(name: str) -> pl.LazyFrame:
         return table.frame.select(value=as_text(column(name), table.types[name])).drop_nulls()
 
     return Scales(
         table.types,
-        lambda name: engine.gather(filled(name).head(TYPE_SAMPLE))["value"],
+        lambda name: engine.first(filled(name), TYPE_SAMPLE)["value"],
         lambda name: engine.count(filled(name))["value"],
+        travels=not engine.is_local,
     )
 
 
-def violations(engine: LocalEngine, frame: pl.LazyFrame, denial: Denial, scales: Scales) -> pl.DataFrame:
-    """The rows that break a denial constraint, in SCHEMA and in order."""
+def violations(engine: Engine, frame: pl.LazyFrame, denials: Iterable[Denial], scales: Scales) -> pl.LazyFrame:
+    """The rows that break any of some denial constraints, in SCHEMA and in order."""
+    parts = [_breaking(engine, frame, denial, scales) for denial in denials]
+    return engine.by_rows(engine.chained(parts), merged) if parts else SCHEMA.to_frame().lazy()
+
+
+def _breaking(engine: Engine, frame: pl.LazyFrame, denial: Denial, scales: Scales) -> pl.LazyFrame:
     names = dict.fromkeys(cell.column for predicate in denial.predicates for cell in predicate.cells)
     frame = frame.select(ROW, *map(column, names))
+    scales.ready(names)
     if not denial.on_pairs:
-        return engine.map(frame, lambda rows: lone_rows(rows.filter(Cells(rows, scales).meet(denial.predicates))))
+        return engine.transform(frame, lambda rows: lone_rows(rows.filter(Cells(rows, scales).meet(denial.predicates))))
     shared = [each.cell.column for each in denial.joining if each.operator == "=" and each.cell == each.mirrored().cell]
-    in_pairs = partial(_in_pairs, denial, scales)
-    return engine.shuffle(frame, shared, in_pairs) if shared else in_pairs(engine.gather(frame))
+    return engine.pairs(frame, shared, partial(_in_pairs, denial, scales))
 
 
 def lone_rows(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.select(ROW).with_columns(pairs=pl.lit(0, pl.Int64), partners=pl.lit([], SCHEMA["partners"]))
 
 
-def merged(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Several sets of violations as one."""
-    if len(parts := [part for part in parts if part.height]) < 2:
-        return parts[0] if parts else SCHEMA.to_frame()
-    rows = pl.concat(parts).group_by(ROW).agg(pl.sum("pairs"), pl.col("partners").explode().drop_nulls())
+def merged(rows: pl.DataFrame) -> pl.DataFrame:
+    """Violations in which a row may come several times, with each once and in order."""
+    if (rows[ROW].diff() > 0).all():
+        return rows
+    rows = rows.group_by(ROW).agg(pl.sum("pairs"), pl.col("partners").explode().drop_nulls())
     return rows.with_columns(pl.col("partners").list.unique().list.sort().list.head(SHOWN)).sort(ROW)
 
 
@@ -124,10 +130,12 @@ def _in_pairs(denial: Denial, scales: Scales, rows: pl.DataFrame) -> pl.DataFram
             takes_part[side] &= pair[side] > 0
     if _keys_differ(ranks, takes_part):
         return SCHEMA.to_frame()
-    found = [_as_probe("a", rows[ROW], ranks, takes_part)]
-    if found[0].height and not denial.is_symmetric:
-        found.append(_as_probe("b", rows[ROW], ranks, takes_part))
-    return merged(found)
+    everyone = pl.repeat(True, rows.height, eager=True)
+    probe, point = (rows.get_column(role, default=everyone).to_numpy() for role in (PROBE, POINT))
+    found = [_as_probe("a", rows[ROW], ranks, {"a": takes_part["a"] & probe, "b": takes_part["b"] & point})]
+    if not denial.is_symmetric and (found[0].height or PROBE in rows.columns):
+        found.append(_as_probe("b", rows[ROW], ranks, {"a": takes_part["a"] & point, "b": takes_part["b"] & probe}))
+    return merged(pl.concat([SCHEMA.to_frame(), *(each for each in found if each.height)]))
 
 
 _Ranks = dict[Comparison, dict[Side, Any]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.engines.threads import each_in_threads
 from pumice.model.table import column
 from pumice.rules.discovery.candidates import Candidate, Search
@@ -88,7 +88,7 @@ def terms_of(sample: Sample, candidate: Candidate) -> tuple[Term, ...]:
     return tuple(Term(sample.names[at], Constant(sample.value(at, code)) if at == by else None) for at in ordered)
 
 
-def discover_dependencies(engine: LocalEngine, text: pl.LazyFrame, rows: pl.DataFrame) -> list[Dependency]:
+def discover_dependencies(engine: Engine, text: pl.LazyFrame, rows: pl.DataFrame) -> list[Dependency]:
     """The best few witnesses for each column, strongest first. Empty cells neither support nor break a dependency."""
     sample, places, ranked = Sample(rows), Counter[int](), []
     for found in sorted(Search(sample, 2, _WEAKEST - 0.1).found, key=lambda found: -found.strength):
@@ -115,7 +115,7 @@ def _rank(dependency: Dependency) -> float:
     return awkwardness(dependency) / 1000 - dependency.strength
 
 
-def counted_dependency(engine: LocalEngine, text: pl.LazyFrame, left: tuple[Term, ...], dependent: str) -> Dependency:
+def counted_dependency(engine: Engine, text: pl.LazyFrame, left: tuple[Term, ...], dependent: str) -> Dependency:
     count, size = pl.col("count"), pl.col("size")
     pairs = engine.count(text.select(key=key_of(left), value=column(dependent))).drop_nulls()
     pairs = pairs.with_columns(size=count.sum().over("key"), votes=count.max().over("key"))

@@ -7,7 +7,7 @@ from itertools import islice
 
 import polars as pl
 
-from pumice.engines.local import LocalEngine
+from pumice.engines.engine import Engine
 from pumice.model.phrases import counted
 from pumice.model.progress import tracked
 from pumice.model.table import Table, column
@@ -46,9 +46,7 @@ class Found:
         return 1 - self.faults / max(self.support, 1)
 
 
-def shortlist(
-    engine: LocalEngine, table: Table, scales: Scales, kinds: Collection[str], longest: int, top: int
-) -> Listing:
+def shortlist(engine: Engine, table: Table, scales: Scales, kinds: Collection[str], longest: int, top: int) -> Listing:
     text = engine.settle(text_view(table.frame, table.types))
     sample = Sample(engine.sample(text, min(_SAMPLE_ROWS, max(1000, _SAMPLE_CELLS // len(table.columns)))))
     search = Search(sample, longest, _WEAKEST, "cfd" in kinds)
@@ -83,7 +81,7 @@ def _unconditional(rule: Determines) -> Rule:
     return Determines(*(tuple(Term(term.column) for term in side) for side in (rule.left, rule.right)))
 
 
-def _dependencies(engine: LocalEngine, text: pl.LazyFrame, sample: Sample, found: list[Candidate]) -> Iterator[Found]:
+def _dependencies(engine: Engine, text: pl.LazyFrame, sample: Sample, found: list[Candidate]) -> Iterator[Found]:
     places = Counter[tuple[int, bool]]()
     chosen = []
     for each in sorted(found, key=lambda each: (len(each.left), -each.strength)):
@@ -99,10 +97,10 @@ def _dependencies(engine: LocalEngine, text: pl.LazyFrame, sample: Sample, found
             yield Found(dependency.rule, kind, dependency.rows, dependency.violations, explained)
 
 
-def _proved(engine: LocalEngine, table: Table, text: pl.LazyFrame, scales: Scales, rule: Rule) -> Found:
+def _proved(engine: Engine, table: Table, text: pl.LazyFrame, scales: Scales, rule: Rule) -> Found:
     if isinstance(rule, Unique):
-        sizes = engine.count(text.select(key=key_of(rule.terms))).drop_nulls()["count"]
-        support, faults = int(sizes.sum()), int(sizes.sum()) - len(sizes)
+        sizes = engine.counts(text.select(key=key_of(rule.terms)).drop_nulls())
+        support, faults = engine.reduce(sizes.select("count", extra=pl.col("count") - 1), pl.all().sum())
         return Found(rule, "key", support * (faults <= 0.02 * support), faults, support - faults)
     if isinstance(rule, Determines):
         (right,) = rule.right
@@ -120,7 +118,7 @@ def _proved(engine: LocalEngine, table: Table, text: pl.LazyFrame, scales: Scale
     filled = text.select(map(column, rule.columns)).drop_nulls()
     groups = engine.count(filled.select(key=key_of(shared) if shared else column(rule.columns[0]).is_null()))["count"]
     support = int(groups.filter(groups > denial.on_pairs).sum())
-    faults = int(blamed(violations(engine, table.frame, denial, scales)).height)
+    faults = int(blamed(engine.gather(violations(engine, table.frame, [denial], scales))).height)
     return Found(rule, "dc", support * (faults <= 0.05 * support), faults, support - faults)
 
 

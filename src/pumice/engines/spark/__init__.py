@@ -1,0 +1,1 @@
+"""The Spark engine. Only its own modules import PySpark, and only when they are used."""

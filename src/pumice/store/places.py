@@ -1,0 +1,174 @@
+"""A place is a path on this machine, or on a file system of Hadoop's. These work on both."""
+
+import io
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from pumice.formats.several import is_data, oldest_first
+from pumice.model.errors import InputError, writing
+from pumice.model.scratch import Scratch
+from pumice.model.source import Source
+from pumice.store.atomic import PRIVATE, whole_file
+from pumice.store.hadoop import Remote
+
+Place: TypeAlias = Path | Remote
+
+
+def place_of(location: "str | os.PathLike[str] | Remote") -> Place:
+    if isinstance(location, Remote):
+        return location
+    text = os.fspath(location)
+    if not (scheme := re.match(r"([A-Za-z][\w+.:-]+):/", text)):
+        return Path(text).expanduser()
+    if scheme[1] == "file":
+        return Path(url2pathname(urlsplit(text).path))
+    if re.search("^(postgres|jdbc|https?$|ftp$|mysql)|:", scheme[1]):  # not repeated: it may hold a password
+        raise InputError("A URL is given where a file or a folder is needed. Only postgresql:// URLs are read, alone.")
+    return Remote.at(text)
+
+
+@dataclass(frozen=True)
+class RemoteSource(Source):
+    place: Remote | None = None
+
+    @classmethod
+    def at(cls, place: Remote, name: str, stamp: tuple[int, int]) -> "RemoteSource":
+        return cls(name, b"", stamp, place=place)
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+    def open_stored(self) -> io.BufferedReader:
+        assert self.place
+        return self.place.open()
+
+    def check_unchanged(self) -> None:
+        if self.place and self.place.stat() != self.stamp:
+            raise InputError(f"{self.place} changed while it was being read. Run again when it is complete.")
+
+
+def source_at(place: Place, may_be_empty: bool = False) -> Source:
+    if isinstance(place, Path):
+        return Source.of_file(place, may_be_empty)
+    if not place.is_file():
+        raise InputError(f"{place} does not exist, or is a folder. Check its name.")
+    if not (status := place.stat()).st_size and not may_be_empty:
+        raise InputError(f"{place} is empty. Check the export that made it.")
+    return RemoteSource.at(place, place.name, status)
+
+
+def remote_files(place: Remote) -> dict[Remote, tuple[int, int]]:
+    """As `files_in` gives them, each with its size and time."""
+    found, depth = place.files(), len(place.path.parts)
+    shown = (
+        each
+        for each in found
+        if each == place
+        or all(map(is_data, each.path.parts[depth - 1 + (each.path.parts[:depth] == place.path.parts) :]))
+    )
+    return {each: found[each] for each in sorted(shown, key=lambda each: oldest_first(each.path))}
+
+
+def places_of(source: Source) -> list[Place]:
+    return [*source.paths, *(each.place for each in source.files if isinstance(each, RemoteSource) and each.place)]
+
+
+def is_within(place: Place, folder: Place) -> bool:
+    """Or the same."""
+    if isinstance(place, Path):
+        return isinstance(folder, Path) and place.resolve().is_relative_to(folder.resolve())
+    return place.resolve().is_relative_to(folder.resolve())
+
+
+def local_copy(source: Source) -> Source:
+    """For a file that will be read several times."""
+    if not isinstance(source, RemoteSource) or not source.place:
+        return source
+    with (scratch := Scratch()).file() as (path, _):
+        source.place.get(path)
+    if source.stamp:
+        os.utime(path, ns=(source.stamp[1], source.stamp[1]))
+    return Source(source.name, path, scratch=scratch, encoding=source.encoding)
+
+
+def _beside(place: Place, state: str) -> Place:
+    return place.with_name(f".{place.name[:50]}.{secrets.token_hex(4)}.{state}")
+
+
+@contextmanager
+def whole_at(place: Place, mode: int = PRIVATE) -> Iterator[BinaryIO]:
+    """A file that is whole or absent."""
+    if isinstance(place, Path):
+        with whole_file(place, mode) as file:
+            yield file
+        return
+    scratch = Scratch()
+    with scratch.file() as (path, file):
+        yield file
+    put(path, place)
+
+
+def put(local: Path, place: Place) -> None:
+    if isinstance(place, Path):
+        with local.open("rb") as read, whole_file(place) as file:
+            return shutil.copyfileobj(read, file)
+    if place.is_dir():
+        raise InputError(f"{place} is a folder. Give the output a file's name.")
+    draft = place.with_name(_beside(place, "partial").name)
+    try:
+        draft.put(local)
+        draft.replace(place)
+    finally:
+        draft.remove()
+
+
+def remove(place: Place) -> None:
+    if isinstance(place, Remote):
+        place.remove()
+    elif place.is_dir():
+        shutil.rmtree(place)
+    else:
+        place.unlink(missing_ok=True)
+
+
+@contextmanager
+def folder_at(place: Place, check: Callable[[], None]) -> Iterator[Place]:
+    """A private folder that tasks fill. It takes the place of an earlier one, if `check` lets that go."""
+    check()
+    place, earlier = place.resolve(), _beside(place.resolve(), "earlier")
+    draft = _beside(place, "partial")
+    with writing(Path(str(place))):
+        if isinstance(draft, Path):
+            draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.mkdir(0o700)
+        try:
+            yield draft
+            for each in draft.files() if isinstance(draft, Remote) else list(draft.rglob(".*.partial")):
+                if each.name.startswith(".") and each.suffix == ".partial":  # a killed task's
+                    remove(each)
+            check()
+            if is_replacing := place.exists():
+                _rename(place, earlier)
+            try:
+                _rename(draft, place)
+            except BaseException:
+                if is_replacing:
+                    _rename(earlier, place)
+                raise
+            remove(earlier)
+        finally:
+            remove(draft)
+
+
+def _rename(place: Place, target: Place) -> None:
+    place.rename(target)  # type: ignore[arg-type]
