@@ -84,6 +84,12 @@ def click(place, name, exact=True):
     place.get_by_role("button", name=name, exact=exact).first.click()
 
 
+def write(field, text):
+    """Key by key, since `fill` also works in a field that swallows keys."""
+    field.select_text()
+    field.press_sequentially(text)
+
+
 def tab(page, name):
     click(page.locator("#tabs"), name, exact=False)
 
@@ -152,10 +158,10 @@ def test_drop_correct_the_reading_and_export(serve, page, tmp_path):
         "body", "drop", {"dataTransfer": page.evaluate_handle(drop, "Oslo;north\nRome;south\nBern;middle\n")}
     )
     click(page, "Read as utf-8, semicolons", exact=False)
-    page.get_by_label("Rows of the header").fill("9")
+    write(page.get_by_label("Rows of the header"), "9")
     click(page, "Read again")
     expect(page.locator("dialog .failed")).to_contain_text("header_rows")
-    page.get_by_label("Rows of the header").fill("0")
+    write(page.get_by_label("Rows of the header"), "0")
     click(page, "Read again")
     expect(line(page, 1)).to_have_text(["Oslo", "north"])
     assert exported(page, "As JSON Lines").count(b"\n") == 3
@@ -176,7 +182,7 @@ def test_scroll_sort_filter_and_search(serve, page, save):
     from_menu(page, "n", "Sort descending")
     expect(line(page, 1)).to_have_text(["199999", "c"])
     click(page, "c: 100,000 rows")
-    page.get_by_label("Search all columns").fill("9999")
+    write(page.get_by_label("Search all columns"), "9999")
     expect(count).to_have_text("30 of 200,000 rows")
     page.reload()
     expect(count).to_have_text("30 of 200,000 rows")
@@ -197,7 +203,7 @@ def test_review_from_the_keyboard_survives_a_kill_and_replays(serve, page, save,
     page.keyboard.press("r")
     expect(page.locator(".findings tbody tr")).to_have_count(2)
     page.keyboard.press("e")
-    page.get_by_label("Correct value").fill("york")
+    write(page.get_by_label("Correct value"), "york")
     page.keyboard.press("Enter")
     expect(page.locator(".findings tbody tr")).to_have_count(1)
     server.process.kill()
@@ -227,14 +233,14 @@ def test_transform_by_menu_and_by_example_and_rewrite_the_history(serve, page, s
     expect(page.locator(".preview tbody tr").first).to_contain_text("mary ross→Mary Ross")
     click(page, "Apply")
     from_menu(page, "name", "New column by example")
-    page.get_by_label("New cell of row 1").fill("Ross, M.")
-    page.get_by_label("New cell of row 2").fill("Reed, A.")
+    write(page.get_by_label("New cell of row 1"), "Ross, M.")
+    write(page.get_by_label("New cell of row 2"), "Reed, A.")
     expect(page.get_by_label("New cell of row 3")).to_have_attribute("placeholder", "Wells, I.")
     click(page, "Apply")
     from_menu(page, "place", "Split by example")
     click(page, "Add a part")
     for at, part in enumerate(["Salem", "OR", "97301"], 1):
-        page.get_by_label(f"Example 1, part {at}").fill(part)
+        write(page.get_by_label(f"Example 1, part {at}"), part)
     click(page, "Apply")
     expect(line(page, 2)).to_have_text(["Alan Reed", "San Luis Obispo", "CA", "93401", "Reed, A."])
     click(page, "Edit: In name", exact=False)
@@ -259,7 +265,7 @@ def test_teach_and_rules(serve, page, save):
     expect(found).to_contain_text("in a violation")
     click(found, "Violations")
     expect(found.locator("tbody tr").first).to_contain_text("hoover")
-    page.get_by_label("Write a rule").fill("zip -> cty")
+    write(page.get_by_label("Write a rule"), "zip -> cty")
     click(page, "Add the rule")
     expect(page.locator(".page > .failed")).to_contain_text("Did you mean 'city'?")
     tab(page, "Teach")
@@ -333,7 +339,7 @@ def test_a_wide_and_an_empty_table(serve, page, save):
     page.keyboard.press("Control+End")
     expect(page.locator("#cursor")).to_have_text("r39c149")
     page.keyboard.press("Enter")
-    page.get_by_label("New value").fill("=1+1")
+    write(page.get_by_label("New value"), "=1+1")
     page.keyboard.press("Enter")
     expect(page.locator("#cursor span").first).to_have_text("=1+1")
     page.goto(serve(save("a,b\n", "empty.csv")).address)

@@ -11,7 +11,9 @@ export function h(tag, ...children) {
   for (const [key, value] of Object.entries(properties)) {
     if (value === undefined || value === null) continue;
     if (key === "style") for (const entry of Object.entries(value)) node.style.setProperty(...entry);
-    else if (key.startsWith("on") || (!isSvg && key in node)) node[key] = value;
+    // As a property, a handler that happens to return false would cancel its event, and so swallow what is typed.
+    else if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
+    else if (!isSvg && key in node) node[key] = value;
     else node.setAttribute(key, value);
   }
   return node;
@@ -76,7 +78,13 @@ export function dialog(title, body, actions, kind = "") {
 
 /** `sections` is {title: [[label, action], ...]}. */
 export function menu(anchor, sections) {
-  const item = ([label, action]) => button(label, () => (list.hidePopover(), action()), "", { role: "menuitem" });
+  function item([label, action]) {
+    const choose = () => {
+      list.hidePopover();
+      action();
+    };
+    return button(label, choose, "", { role: "menuitem" });
+  }
   const parts = Object.entries(sections).map(([title, items]) => h("div", h("h4", title), items.filter(Boolean).map(item)));
   const list = h("div.menu", { popover: "auto", role: "menu", ontoggle: (event) => event.newState === "closed" && list.remove() }, parts);
   const items = [...list.querySelectorAll("button")];

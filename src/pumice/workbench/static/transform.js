@@ -61,7 +61,9 @@ function trying(title, controls, make, { entry, draw = (seen) => sideBySide(seen
   const isFiltered = entry === undefined && (place.view.filters.length > 0 || place.view.search);
   const box = dialog(title, h("div.trying", controls, h("div.preview", said, body)), [apply], "wide");
   if (isFiltered) box.querySelector(".actions").prepend(h("span.caution", "! A step changes all rows, also those that your filters hide."));
-  box.onkeydown = (event) => event.key === "Enter" && event.target.matches("input") && submit();
+  box.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target.matches("input")) submit();
+  });
   changed();
   return changed;
 }

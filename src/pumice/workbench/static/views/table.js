@@ -111,7 +111,11 @@ export function tableView(root) {
       if (input.value !== asShown) act("correct", { at: cell.at, cells: { [cell.column]: input.value }, everywhere });
       editor.hidePopover();
     };
-    input.onkeydown = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && (event.preventDefault(), save(hasModifier(event)));
+    input.addEventListener("keydown", (event) => {
+      if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+      event.preventDefault();
+      save(hasModifier(event));
+    });
     const style = { left: `${Math.min(left, innerWidth - 320)}px`, top: `${Math.min(top, innerHeight - 110)}px`, width: `${Math.max(width, 310)}px` };
     const editor = h("div.editor", { popover: "auto", style, ontoggle: (event) => event.newState === "closed" && (editor.remove(), grid.node.focus()) },
       input, h("div.row", button("Apply", () => save(false), "primary"), button("Apply to all equal cells", () => save(true))));
