@@ -103,6 +103,16 @@ def line(page, number):
     return page.locator(f".line[aria-rowindex='{number + 1}'] .cell > span:first-child")
 
 
+def slow_down(page):
+    """As a tunnel or a long table does."""
+    page.evaluate(
+        """() => {
+            const direct = fetch;
+            window.fetch = (...all) => new Promise((wake) => setTimeout(wake, 150)).then(() => direct(...all));
+        }"""
+    )
+
+
 def exported(page, item):
     click(page, "Export ▾")
     with page.expect_download() as download:
@@ -218,6 +228,44 @@ def test_review_from_the_keyboard_survives_a_kill_and_replays(serve, page, save,
     assert sum(pumice.apply(recipe, source, tmp_path / "again.csv").changes) == 3
     assert (tmp_path / "again.csv").read_bytes() == table and b";york\r\n" in table
     assert b"you corrected this" in exported(page, "Report")
+
+
+def test_keys_that_come_before_the_answers_mean_what_they_would_after(serve, page, save):
+    slips = [(3, "city", "birmxngham"), (30, "city", "hoover"), (60, "city", "paris"), (90, "city", "quito")]
+    page.goto(serve(save(pl.DataFrame(places(slips)).write_csv())).address)
+    expect(page.locator("#status")).to_contain_text("Examined: 4 findings")
+    line(page, 3).nth(2).click()
+    slow_down(page)
+    for key in "ArrowDown", "a", "ArrowDown", *"earras", "Enter", "ArrowDown", *"earras", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".cell.changed")).to_have_text(["birmingham✓", "arras✓", "arras✓"])
+    tab(page, "Review")
+    expect(page.locator(".findings tbody tr")).to_have_count(3)
+    for key in "r", *"esarre", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".findings tbody tr")).to_have_count(1)
+    page.keyboard.press("r")
+    tab(page, "Table")
+    expect(page.locator("#status")).to_contain_text("Examined: 0 findings")
+    assert page.locator(".grid").is_visible() and exported(page, "As CSV").count(b",sarre") == 1
+
+
+def test_nothing_acts_on_a_place_that_has_moved(serve, page, save):
+    page.goto(serve(save(pl.DataFrame(places([(3, "city", "hoover")])).write_csv())).address)
+    expect(page.locator("#status")).to_contain_text("Examined")
+    line(page, 1).first.click()
+    slow_down(page)
+    page.get_by_role("button", name="Remove the row").click(click_count=2)
+    expect(page.locator("#history li")).to_have_count(2)
+    from_menu(page, "city", "Change case")
+    click(page, "Apply")
+    tab(page, "Teach")
+    expect(page.get_by_label("city", exact=True)).to_have_value(re.compile("^[A-Z]"))
+    page.get_by_label("Run: In city").uncheck()
+    expect(page.get_by_label("city", exact=True)).to_have_value(re.compile("^[a-z]"))
+    click(page, "Confirm the row")
+    expect(page.locator(".tile").first).to_contain_text("1rows labelled")
+    expect(page.locator("#history li")).to_have_count(3)
 
 
 def test_transform_by_menu_and_by_example_and_rewrite_the_history(serve, page, save):

@@ -21,7 +21,9 @@ const drawn = {};
 /** Redrawing what has not changed would lose focus and clicks. */
 function whenChanged(name, state, draw) {
   const text = JSON.stringify(state);
-  if (drawn[name] !== text) (drawn[name] = text), draw();
+  if (drawn[name] === text) return;
+  drawn[name] = text;
+  draw();
 }
 
 async function download(what) {
@@ -81,7 +83,7 @@ function showStatus() {
   const [name, task] = tasks.sort(([a], [b]) => (a === "results") - (b === "results")).find(([, each]) => each.state === "running") ?? [];
   const failed = tasks.filter(([own, each]) => each.state === "failed" && ["findings", "results"].includes(own)).map(([, each]) => each.error);
   const isStopped = ["cancelled", "failed"].includes(now.tasks?.findings?.state);
-  Object.assign(status, { task: name });
+  status.task = name;
   status.bar.value = task?.share ?? 0;
   fill(status.doing, task && `${task.doing} ${percent(task.share)}`);
   whenChanged("status", [name, busy > 0, failed, isStopped, now.lost, now.folder, now.is_saved, now.findings, Boolean(now.table)], () => fill(
@@ -100,7 +102,9 @@ function show() {
   const name = !now.table ? "opening" : now.table.is_whole && Object.hasOwn(VIEWS, place.name) ? place.name : "Table";
   if (name !== shown.name || shown.opened !== now.opened) {
     fill(byId("inspector"));
-    shown = { name, opened: now.opened, ...(VIEWS[name] ?? opening)(fill(byId("view"))) };
+    const root = h("div"); // its own, so that a late answer to the view before draws nothing here
+    fill(byId("view"), root);
+    shown = { name, opened: now.opened, ...(VIEWS[name] ?? opening)(root) };
   }
   document.body.classList.toggle("bare", !now.table);
   whenChanged("top", [revision(), now.name, Boolean(now.table), now.undo, now.redo], showTop);

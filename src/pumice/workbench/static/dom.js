@@ -29,6 +29,8 @@ export const grouped = (number) => number.toLocaleString("en-US");
 export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => (share > 0.99 && share < 1 ? ">99%" : share > 0 && share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`);
 export const button = (label, onclick, kind = "", more = {}) => h(`button.${kind}`, { type: "button", onclick, ...more }, label);
+/** For a button whose place another takes, which the second half of a double click would then hit. */
+export const singly = (onclick) => (event) => event.detail > 1 || onclick();
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 export const isTyping = (event) => event.target.matches("input:not([type=checkbox]), textarea, select") || document.querySelector("dialog[open]");
 export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
@@ -99,6 +101,12 @@ export function menu(anchor, sections) {
   list.style.left = `${Math.max(8, Math.min(place.left, innerWidth - list.offsetWidth - 8))}px`;
   list.style.top = `${Math.max(8, Math.min(place.bottom + 4, innerHeight - list.offsetHeight - 8))}px`;
   items[0].focus();
+}
+
+/** Gives a function that runs each `work` when those before it have ended. */
+export function turns() {
+  let last = Promise.resolve();
+  return (work) => (last = last.then(work).catch((error) => toast(error.message)));
 }
 
 /** Runs `work` once at a time, and once more if it was wanted meanwhile. `work` is told whether it is outdated. */

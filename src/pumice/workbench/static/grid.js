@@ -7,6 +7,7 @@ const ROW = 28;
 const HEAD = 96;
 const PAGE = { rows: 100, columns: 24 };
 const TALLEST = 4e6; // browsers draw nothing much taller, so past this the scroll bar is scaled
+const CUT = 300; // characters of a cell that a page has
 const KEPT = 60; // pages
 
 export class Grid {
@@ -56,6 +57,12 @@ export class Grid {
   get current() {
     const row = this.cursor && this.#cell(this.cursor.line, this.cursor.place).row;
     return row && { at: row.at, column: this.columns[this.cursor.place] };
+  }
+
+  /** The text under the cursor, unless its page has only the start of it, or is out of date. */
+  get wholeText() {
+    const text = this.#cell(this.cursor.line, this.cursor.place).text ?? "";
+    return text.length < CUT && this.node.ariaBusy !== "true" ? text : undefined;
   }
 
   moveTo(line, place) {
@@ -182,16 +189,25 @@ export class Grid {
 
   #headOf(name, style) {
     if (!this.#heads.has(name)) {
-      const grip = button("", null, "grip", { tabIndex: -1, "aria-hidden": "true", onpointerdown: (event) => {
-        const start = this.#widths.get(name) - event.clientX;
-        grip.setPointerCapture(event.pointerId);
-        grip.onpointermove = ({ clientX }) => (this.#widths.set(name, Math.max(80, start + clientX)), this.draw());
-        grip.onpointerup = () => (grip.onpointermove = null);
-      } });
-      this.#heads.set(name, h("div.column", { role: "columnheader", "aria-label": name }, this.owner.head(name), grip));
+      this.#heads.set(name, h("div.column", { role: "columnheader", "aria-label": name }, this.owner.head(name), this.#grip(name)));
     }
     Object.assign(this.#heads.get(name).style, style);
     return this.#heads.get(name);
+  }
+
+  #grip(name) {
+    const grip = button("", null, "grip", { tabIndex: -1, "aria-hidden": "true" });
+    let start;
+    grip.addEventListener("pointerdown", ({ clientX, pointerId }) => {
+      start = this.#widths.get(name) - clientX;
+      grip.setPointerCapture(pointerId);
+    });
+    grip.addEventListener("pointermove", ({ clientX, pointerId }) => {
+      if (!grip.hasPointerCapture(pointerId)) return;
+      this.#widths.set(name, Math.max(80, start + clientX));
+      this.draw();
+    });
+    return grip;
   }
 
   #press(event) {
@@ -201,7 +217,9 @@ export class Grid {
     this.node.focus();
     event.preventDefault();
     const isElsewhere = this.cursor?.line !== line || this.cursor.place !== place;
-    if (place >= 0 && place < this.columns.length && line < this.total) isElsewhere ? this.moveTo(line, place) : this.owner.moved();
+    if (place < 0 || place >= this.columns.length || line >= this.total) return;
+    if (isElsewhere) this.moveTo(line, place);
+    else this.owner.moved();
   }
 
   #key(event) {

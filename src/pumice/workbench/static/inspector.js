@@ -1,6 +1,6 @@
 // The panel beside the grid: the story of a cell, or a column's values to filter by.
 
-import { button, byId, change, counted, fill, grouped, h, key, latest, mark, percent, value } from "./dom.js";
+import { button, byId, change, counted, fill, grouped, h, key, latest, mark, percent, singly, value } from "./dom.js";
 import { place, toggle } from "./place.js";
 import { act, ask } from "./server.js";
 
@@ -34,7 +34,7 @@ export function showCellPanel({ at, column }, { row, value: text, finding, chang
     h("div.row.wrap",
       isLatest && button(["Edit", key("↵")], edit),
       button("Rows with this value", () => toggle({ kind: "values", column, values: [text] })),
-      isLatest && button("Remove the row", () => act("remove_row", { at }))));
+      isLatest && button("Remove the row", singly(() => act("remove_row", { at })))));
 }
 
 /** Gives the function that brings the panel up to date. */

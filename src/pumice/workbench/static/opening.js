@@ -1,6 +1,6 @@
 // Choosing or dropping a file, and correcting how it is read.
 
-import { blank, button, byId, dialog, field, fill, h, select } from "./dom.js";
+import { blank, button, byId, dialog, field, fill, h, select, toast } from "./dom.js";
 import { act, now, upload } from "./server.js";
 
 const OPTIONS = {
@@ -16,6 +16,11 @@ const CHOICES = { quote: ["Quotes", { '"': "double", "'": "single", "": "none" }
 
 export const chooseFile = () => byId("file").click();
 
+function dropped({ files, items }) {
+  if (files.length > 1 || items[0].webkitGetAsEntry()?.isDirectory) toast("Drop one file. For several files or a run folder, name them after pumice ui.");
+  else upload(files[0]);
+}
+
 byId("file").onchange = ({ target }) => {
   if (target.files[0]) upload(target.files[0]).then(() => (target.value = ""));
 };
@@ -24,7 +29,7 @@ for (const name of ["dragover", "dragleave", "drop"]) {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
     document.body.classList.toggle("dropping", name === "dragover");
-    if (name === "drop") upload(event.dataTransfer.files[0]);
+    if (name === "drop") dropped(event.dataTransfer);
   });
 }
 

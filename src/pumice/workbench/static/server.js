@@ -2,9 +2,13 @@
 
 import { toast } from "./dom.js";
 
+const KEEP_PLACES = ["decide", "correct", "answer_pairs", "decide_rule"]; // of all rows and steps
+const NEED_NO_PLACE = ["undo", "redo", "decide", "decide_rule"];
+
 export let now = {};
 export let busy = 0;
 let changes = 0;
+let rearranging = 0;
 let queue = Promise.resolve();
 const listeners = [];
 
@@ -27,16 +31,34 @@ async function send(path, options) {
 export const ask = (name, given = {}) => send(`api/${name}`, { method: "POST", body: JSON.stringify(given), headers: { "x-seen": revision() } });
 
 /** One at a time, in order. Gives whether it was done; if not, `refused` is told why. */
-function inTurn(request, refused) {
+function inTurn(request, refused, rearranges) {
   busy += 1;
+  rearranging += rearranges;
   become(now);
-  const done = queue.then(request).then((overview) => (changes += 1, overview), (error) => void refused(error.message));
-  queue = done.then((overview) => (busy -= 1, become(overview ?? now), Boolean(overview)));
+  queue = queue.then(async () => {
+    let overview = null;
+    try {
+      overview = await request();
+      changes += 1;
+    } catch (error) {
+      refused(error.message);
+    }
+    busy -= 1;
+    rearranging -= rearranges;
+    become(overview ?? now);
+    return overview !== null;
+  });
   return queue;
 }
 
-export const act = (name, given, refused = toast) => inTurn(() => ask(name, given), refused);
-export const upload = (file) => inTurn(() => send(`file?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file }), toast);
+/** Rows and steps are named by their places, so most actions cannot wait behind one that may move them. */
+export async function act(name, given, refused = toast) {
+  if (!rearranging || NEED_NO_PLACE.includes(name)) return inTurn(() => ask(name, given), refused, !KEEP_PLACES.includes(name));
+  refused("The last action was still running, so this one was not done.");
+  return false;
+}
+
+export const upload = (file) => inTurn(() => send(`file?name=${encodeURIComponent(file.name)}`, { method: "PUT", body: file }), toast, true);
 
 export async function refresh() {
   const before = changes;

@@ -37,7 +37,11 @@ export function duplicates(root) {
   const [body, actions] = [h("div"), h("div.row")];
   let [start, asked] = [0, null];
   fill(root, h("div.page", heading("Duplicates", "Rows that seem to stand for one thing. Your answers bind the clusters and train the model.", actions), body));
-  const turn = (by) => () => ((start += by), update(), root.firstChild.scrollTo(0, 0));
+  const turn = (by) => () => {
+    start += by;
+    update();
+    root.firstChild.scrollTo(0, 0);
+  };
   const update = studying(body, "duplicates", () => ({ start }), (found) => {
     if (start && start >= found.total) turn(-PAGE)();
     [asked] = found.pairs;
@@ -59,7 +63,7 @@ export function duplicates(root) {
   return {
     update,
     onkey(event) {
-      if (!asked || hasModifier(event) || !["y", "n"].includes(event.key)) return;
+      if (!asked || body.inert || hasModifier(event) || !["y", "n"].includes(event.key)) return;
       answer([asked.places], event.key === "y");
       asked = null;
     },

@@ -1,6 +1,6 @@
 // The findings, to accept, reject or edit one at a time or by group, from the keyboard.
 
-import { blank, button, byId, change, counted, fill, grouped, h, hasModifier, heading, key, latest, mark, percent, value } from "../dom.js";
+import { blank, button, byId, change, counted, fill, grouped, h, hasModifier, heading, key, latest, mark, percent, turns, value } from "../dom.js";
 import { decide, sentence } from "../inspector.js";
 import { showCell } from "../place.js";
 import { act, ask, now } from "../server.js";
@@ -8,58 +8,96 @@ import { act, ask, now } from "../server.js";
 const KEYS = { "↑ ↓": "move", "← →": "group", A: "accept", R: "reject", E: "edit", S: "accept all alike", "⇧A": "accept group", "⇧R": "reject group" };
 
 export function review(root) {
-  let [overview, group, list, cursor] = [{ groups: [] }, null, { findings: [] }, 0];
-  let turn = Promise.resolve();
+  let overview = { groups: [] };
+  let group = null;
+  let list = { findings: [] };
+  let cursor = 0;
   let isEditing = false;
   const choice = () => ({ column: group.column, kind: group.kind });
   const isSame = (one, other, names) => names.every((name) => one?.[name] === other?.[name]);
 
   const update = latest(async () => {
-    if (isEditing) return;
-    const [before, place] = [list.findings[cursor], overview.groups.findIndex((each) => isSame(each, group, ["column", "kind"]))];
-    overview = await ask("finding_groups");
-    const same = overview.groups.find((each) => isSame(each, group, ["column", "kind"]));
-    group = same ?? overview.groups[Math.max(0, Math.min(place, overview.groups.length - 1))];
-    list = group ? await ask("findings", { choice: choice() }) : { findings: [] };
-    const kept = list.findings.findIndex((each) => isSame(each, before, ["at", "column"]));
-    cursor = kept >= 0 ? kept : same ? Math.min(cursor, list.findings.length - 1) : 0;
+    if (isEditing || !root.isConnected) return;
+    const fresh = await ask("finding_groups");
+    const place = overview.groups.findIndex((each) => isSame(each, group, ["column", "kind"]));
+    const same = fresh.groups.find((each) => isSame(each, group, ["column", "kind"]));
+    overview = fresh;
+    group = same ?? fresh.groups[Math.max(0, Math.min(place, fresh.groups.length - 1))];
+    const found = group ? await ask("findings", { choice: choice() }) : { findings: [] };
+    // Only now, since the user may have moved on while the answers were on their way.
+    const kept = found.findings.findIndex((each) => isSame(each, list.findings[cursor], ["at", "column"]));
+    list = found;
+    cursor = kept >= 0 ? kept : same ? Math.max(0, Math.min(cursor, list.findings.length - 1)) : 0;
     if (!isEditing) draw();
   });
 
+  function moveTo(at) {
+    cursor = Math.max(0, Math.min(at, list.findings.length - 1));
+    draw();
+  }
+
+  function choose(chosen) {
+    if (!chosen) return;
+    group = chosen;
+    cursor = 0;
+    list = { findings: [] };
+    return update();
+  }
+
   // Keys may come faster than answers, and each must act on the list as the one before left it.
-  const inTurn = (work) => () => (turn = turn.then(work).catch(reportError));
-  const deciding = (work) => inTurn(async () => list.findings[cursor] && (await work(list.findings[cursor]), await update()));
-  const moving = (by) => inTurn(() => ((cursor = Math.max(0, Math.min(cursor + by, list.findings.length - 1))), draw()));
-  const choose = (chosen) => ((group = chosen ?? group), (cursor = 0), (list = { findings: [] }), update());
+  const enqueue = turns();
+  const inTurn = (work) => () => enqueue(work);
+  const deciding = (work) => inTurn(async () => {
+    if (!list.findings[cursor] || !root.isConnected) return;
+    await work(list.findings[cursor]);
+    await update();
+  });
+  const moving = (by) => inTurn(() => moveTo(cursor + by));
+  const leaping = (by) => inTurn(() => choose(overview.groups[overview.groups.indexOf(group) + by]));
   const ofGroup = (accept) => deciding(() => act("decide", { choice: choice(), accept, edition: list.edition }));
   const actions = {
     ArrowDown: moving(1), j: moving(1), ArrowUp: moving(-1), k: moving(-1),
-    ArrowRight: inTurn(() => choose(overview.groups[overview.groups.indexOf(group) + 1])),
-    ArrowLeft: inTurn(() => choose(overview.groups[overview.groups.indexOf(group) - 1])),
+    ArrowRight: leaping(1), ArrowLeft: leaping(-1),
     a: deciding((found) => decide(found, true)),
     r: deciding((found) => decide(found, false)),
     s: deciding(({ value, suggestion }) => suggestion !== null && act("decide", { choice: { ...choice(), value, suggestion }, accept: true })),
-    A: ofGroup(true), R: ofGroup(false), e: inTurn(edit),
+    A: ofGroup(true), R: ofGroup(false), e: edit,
   };
 
+  /** The field takes the keys at once, out of sight until its turn, or the letters of a value would act as commands. */
   function edit() {
-    const found = list.findings[cursor];
-    if (!found) return;
-    const end = () => ((isEditing = false), update());
-    const input = h("textarea", { value: found.suggestion ?? found.value, rows: 1, "aria-label": "Correct value", onblur: end, onkeydown(event) {
-      if (event.key === "Enter") event.preventDefault(), act("correct", { at: found.at, cells: { [found.column]: input.value } });
-      if (["Enter", "Escape"].includes(event.key)) input.blur();
-    } });
-    isEditing = true;
-    fill(root.querySelector("tr[aria-selected=true] .what"), value(found.value, "old"), " → ", input);
+    if (!list.findings.length) return;
+    const input = h("textarea.early", { rows: 1, "aria-label": "Correct value" });
+    let end;
+    const isSaved = new Promise((resolve) => (end = resolve));
+    input.addEventListener("keydown", (event) => {
+      if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
+      event.preventDefault();
+      end(event.key === "Enter");
+      input.blur();
+    });
+    document.body.append(input);
     input.focus();
-    input.select();
+    deciding(async (found) => {
+      const [isOpen, isBlank] = [document.activeElement === input, input.value === ""];
+      if (isBlank) input.value = found.suggestion ?? found.value;
+      if (isOpen) {
+        input.className = "";
+        fill(root.querySelector("tr[aria-selected=true] .what"), value(found.value, "old"), " → ", input);
+        input.focus();
+        if (isBlank) input.select();
+        input.addEventListener("blur", () => end(false));
+      } else end(false);
+      isEditing = true;
+      if (await isSaved) await act("correct", { at: found.at, cells: { [found.column]: input.value } });
+      isEditing = false;
+    })().then(() => input.remove());
   }
 
   const showRow = latest(async (isOutdated) => {
     const found = list.findings[cursor];
     const row = found && (await ask("whole_row", { at: found.at }));
-    if (isOutdated() || !root.querySelector(".review")) return;
+    if (isOutdated() || !root.isConnected) return;
     const line = (each) => h(`div.${each.column === found.column ? "own" : ""}`, h("dt", each.column), h("dd", value(each.value)));
     fill(byId("inspector"), row && [h("h3.row", `Row ${grouped(row.row ?? 0)}`, button("Show in the table", () => showCell(found.at, found.column), "link")), h("dl.record", row.cells.map(line))]);
     byId("inspector").querySelector(".own")?.scrollIntoView({ block: "nearest" });
@@ -67,8 +105,12 @@ export function review(root) {
 
   function line(found, at) {
     const hasFix = found.suggestion !== null;
-    const on = (name) => (event) => (event.stopPropagation(), (cursor = at), draw(), actions[name]());
-    return h("tr", { ariaSelected: String(at === cursor), onclick: () => isEditing || ((cursor = at), draw()) },
+    const on = (name) => (event) => {
+      event.stopPropagation();
+      moveTo(at);
+      actions[name]();
+    };
+    return h("tr", { ariaSelected: String(at === cursor), onclick: () => isEditing || moveTo(at) },
       h("td.soft.n", grouped(found.row ?? 0)),
       h("td", h("div.what", mark(hasFix ? "suggested" : "flagged"), " ", change(found.value, found.suggestion)), h("small", sentence(found.reason), found.alike > 1 && ` ${grouped(found.alike)} alike.`)),
       h("td.n", percent(hasFix ? found.suggestion_confidence : found.confidence)),
@@ -102,7 +144,9 @@ export function review(root) {
     onkey(event) {
       // Only the shift key may widen an action to its group, and not caps lock.
       const name = event.key.length > 1 ? event.key : event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
-      if (Object.hasOwn(actions, name) && !hasModifier(event)) event.preventDefault(), actions[name]();
+      if (!Object.hasOwn(actions, name) || hasModifier(event)) return;
+      event.preventDefault();
+      actions[name]();
     },
   };
 }

@@ -1,10 +1,10 @@
 // The table itself: the grid with its heads, filters and search, and editing in place.
 
-import { blank, button, byId, counted, fill, grouped, h, hasModifier, latest, menu, select, value, visible } from "../dom.js";
+import { blank, button, byId, counted, fill, grouped, h, hasModifier, latest, menu, select, turns, value, visible } from "../dom.js";
 import { Grid } from "../grid.js";
 import { decide, showCellPanel, showColumnPanel, welcome } from "../inspector.js";
 import { go, look, place, toggle } from "../place.js";
-import { act, ask, now, revision } from "../server.js";
+import { act, ask, busy, now, revision } from "../server.js";
 import { anyStep, stepMenu } from "../transform.js";
 
 const TOP_VALUES = 3;
@@ -48,7 +48,7 @@ export function tableView(root) {
   const summaries = new Map();
   const [wanted, seen] = [new Set(), {}];
   let panel = { update: () => {} };
-  let finding = null;
+  const enqueue = turns();
 
   const summarise = latest(async () => {
     for (const column of wanted) {
@@ -63,7 +63,10 @@ export function tableView(root) {
 
   function head(column) {
     const { about, table } = summaries.get(column) ?? {};
-    if (table !== seen.table) wanted.add(column), queueMicrotask(summarise);
+    if (table !== seen.table) {
+      wanted.add(column);
+      queueMicrotask(summarise);
+    }
     const sorted = place.view.sort === column && (place.view.descending ? " ↓" : " ↑");
     return [
       h("div.row",
@@ -87,7 +90,6 @@ export function tableView(root) {
   }
 
   function inspect(column) {
-    finding = null;
     panel = { column, update: showColumnPanel(column) };
     panel.update();
   }
@@ -95,21 +97,40 @@ export function tableView(root) {
   const showCell = latest(async (isOutdated) => {
     const cell = grid.current;
     const story = cell && (await ask("cell", { ...cell, step: place.view.step }));
-    if (isOutdated() || panel.update !== showCell || !root.contains(grid.node)) return;
-    finding = story?.finding;
-    story ? showCellPanel(cell, story, edit) : welcome();
+    if (isOutdated() || panel.update !== showCell || !root.isConnected) return;
+    if (story) showCellPanel(cell, story, edit);
+    else welcome();
   });
+
+  function followCursor() {
+    panel = { update: showCell };
+    showCell();
+  }
+
+  /** It asks for the cell's finding, since keys may come before the panel has it. */
+  function decideCell(accept) {
+    const cell = grid.current;
+    if (!cell || !isEditable()) return;
+    enqueue(async () => {
+      const { finding } = await ask("cell", cell);
+      if (finding && (!accept || finding.suggestion !== null)) await decide(finding, accept);
+    });
+  }
 
   async function edit() {
     const cell = grid.current;
     if (!cell || !isEditable()) return;
-    const { value: old } = await ask("cell", cell);
-    const { left, top, width } = byId("cursor").getBoundingClientRect();
-    const input = h("textarea", { value: old, rows: Math.min(old.split("\n").length, 6), "aria-label": "New value" });
-    const asShown = input.value;
+    const { left, top, width } = (byId("cursor") ?? grid.body).getBoundingClientRect(); // it may be scrolled away
+    const input = h("textarea", { rows: 1, "aria-label": "New value" });
+    const known = busy ? undefined : grid.wholeText;
+    let asShown = null;
+    const close = () => {
+      editor.remove();
+      grid.node.focus();
+    };
     const save = (everywhere) => {
-      if (input.value !== asShown) act("correct", { at: cell.at, cells: { [cell.column]: input.value }, everywhere });
-      editor.hidePopover();
+      if (input.value !== (asShown ?? "")) act("correct", { at: cell.at, cells: { [cell.column]: input.value }, everywhere });
+      close();
     };
     input.addEventListener("keydown", (event) => {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
@@ -117,21 +138,28 @@ export function tableView(root) {
       save(hasModifier(event));
     });
     const style = { left: `${Math.min(left, innerWidth - 320)}px`, top: `${Math.min(top, innerHeight - 110)}px`, width: `${Math.max(width, 310)}px` };
-    const editor = h("div.editor", { popover: "auto", style, ontoggle: (event) => event.newState === "closed" && (editor.remove(), grid.node.focus()) },
+    const editor = h("div.editor", { popover: "auto", style, ontoggle: (event) => event.newState === "closed" && editor.isConnected && close() },
       input, h("div.row", button("Apply", () => save(false), "primary"), button("Apply to all equal cells", () => save(true))));
     root.append(editor);
     editor.showPopover();
-    input.focus();
-    input.select();
+    input.focus(); // before any waiting, or the letters of a value would act as commands
+    const old = known ?? (await ask("cell", cell)).value;
+    if (input.value !== "") return;
+    Object.assign(input, { value: old, rows: Math.min(old.split("\n").length, 6) });
+    asShown = input.value;
+    if (input.isConnected) input.select();
   }
 
   const [count, message] = [h("span.soft", { role: "status" }), h("div.over")];
   const grid = new Grid({
     head,
     isNumber: (column) => summaries.get(column)?.about?.is_number,
-    moved: () => ((panel = { update: showCell }), showCell()),
+    moved: followCursor,
     opened: edit,
-    failed: (text) => (fill(count), fill(message, blank("These rows cannot be shown", text))),
+    failed(text) {
+      fill(count);
+      fill(message, blank("These rows cannot be shown", text));
+    },
     loaded({ total, height }) {
       fill(count, !now.table?.is_whole ? `The first ${counted(height, "row")}` : total < height ? `${grouped(total)} of ${counted(height, "row")}` : counted(total, "row"));
       fill(message, !total && (height ? blank("No row matches", "Remove a filter, or search for something else.") : blank("The table has no rows", "It has only its column names.")));
@@ -142,12 +170,17 @@ export function tableView(root) {
   fill(root, h("div.toolbar", search, count, h("span.spacer"), tools), chips, h("div.sheet", grid.node, message));
   welcome();
 
+  function focusOn(line, column) {
+    grid.moveTo(line, grid.columns.indexOf(column));
+    grid.node.focus();
+  }
+
   function showTools() {
     const { view } = place;
     const isFiltered = view.filters.length > 0 || view.search !== "";
     const choose = (keep) => async () => (await act("choose_rows", { view, keep })) && look({ filters: [], search: "" });
     const isMarked = view.filters.some((each) => each.kind === "marked" && !each.column);
-    const goTo = (name) => (grid.moveTo(grid.cursor?.line ?? Math.floor(grid.top), grid.columns.indexOf(name)), grid.node.focus());
+    const goTo = (name) => focusOn(grid.cursor?.line ?? Math.floor(grid.top), name);
     fill(tools, now.table.columns.length > MANY_COLUMNS && select("Go to a column", [["", "Go to a column"], ...now.table.columns], "", goTo), isEditable() && [
       isFiltered && [button("Keep these rows", choose(true)), button("Remove these rows", choose(false))],
       !isMarked && button("Rows with findings", () => toggle({ kind: "marked" })),
@@ -173,17 +206,29 @@ export function tableView(root) {
       Object.assign(seen, { table, looked, edition: now.edition });
       if (isNew || hasMoved) showTools();
       await grid.show(view, hasMoved);
-      if (isNew || seen.sort !== `${view.sort} ${view.descending}`) wanted.clear(), grid.redrawHead();
-      seen.sort = `${view.sort} ${view.descending}`;
-      if (panel.column && !grid.columns.includes(panel.column)) (panel = { update: () => {} }), welcome();
-      if (cell) (place.cell = null), grid.moveTo(cell.at, grid.columns.indexOf(cell.column)), grid.node.focus();
-      else panel.update();
+      if (!root.isConnected) return;
+      const sort = `${view.sort} ${view.descending}`;
+      if (isNew || seen.sort !== sort) {
+        wanted.clear();
+        grid.redrawHead();
+      }
+      seen.sort = sort;
+      if (panel.column && !grid.columns.includes(panel.column)) {
+        panel = { update: () => {} };
+        welcome();
+      }
+      if (!cell) return panel.update();
+      place.cell = null;
+      focusOn(cell.at, cell.column);
     },
     onkey(event) {
       if (event.target !== grid.node || hasModifier(event)) return;
-      if (["Enter", "F2", "e"].includes(event.key)) event.preventDefault(), edit();
-      const isCurrent = finding && finding.at === grid.current?.at && finding.column === grid.current.column;
-      if (isCurrent && (event.key === "r" || (event.key === "a" && finding.suggestion !== null))) decide(finding, event.key === "a");
+      const name = event.key.toLowerCase();
+      if (["a", "r"].includes(name)) decideCell(name === "a");
+      else if (["enter", "f2", "e"].includes(name)) {
+        event.preventDefault();
+        edit();
+      }
     },
   };
 }

@@ -2,11 +2,13 @@
 
 import { blank, button, fill, grouped, h, heading, key, latest, mark, value } from "../dom.js";
 import { sentence } from "../inspector.js";
-import { act, ask, now } from "../server.js";
+import { act, ask, now, revision } from "../server.js";
 
 export function teach(root) {
   const [figures, card, passed] = [h("div.tiles"), h("div"), new Set()];
-  let [queue, first, shown] = [[], null, null];
+  let queue = [];
+  let first = null; // the counts when the user began
+  let shown = null; // the revision that the card is of, since confirming writes every cell on it
   fill(root, h("div.page", heading("Teach", "Correct the rows that Pumice is least sure of. It learns from each one, and looks at the whole table again."), figures, card));
 
   const update = latest(async () => {
@@ -14,16 +16,26 @@ export function teach(root) {
     if (places) [queue, first] = [places, first ?? counts];
     const tile = (name, words) => h("div.tile", h("b", grouped(counts[name])), words, h("small", first && first[name] !== counts[name] ? `${grouped(first[name])} when you began` : "\u00a0"));
     fill(figures, tile("labelled", "rows labelled"), tile("suggested", "suggestions"), tile("flagged", "flagged, with no fix"));
-    if (shown === null) await next(places !== null);
+    if (shown !== revision()) await next(places !== null);
   });
 
   async function next(isSettled) {
-    shown = queue.find((at) => !passed.has(at) && at < now.table.rows) ?? null;
+    const at = queue.find((each) => !passed.has(each) && each < now.table.rows);
+    shown = at === undefined ? null : revision();
     if (shown === null) return fill(card, blank(isSettled ? "No row is left to ask about" : "Waiting for the search for errors…"));
-    const { at, row, cells } = await ask("whole_row", { at: shown });
+    const seen = shown;
+    const { row, cells } = await ask("whole_row", { at });
     const truths = new Map(cells.map((each) => [each.column, each.value]));
-    const leave = () => (passed.add(at), (shown = null), update());
-    const confirm = async () => shown === at && (await act("correct", { at, cells: Object.fromEntries(truths) })) && leave();
+    function leave() {
+      passed.add(at);
+      shown = null;
+      update();
+    }
+    async function confirm() {
+      if (seen !== revision() || passed.has(at)) return;
+      passed.add(at);
+      if (!(await act("correct", { at, cells: Object.fromEntries(truths) }))) passed.delete(at);
+    }
     const line = ({ column, value: text, finding }) => {
       const input = h(/[\r\n]/.test(text) ? "textarea" : "input", { value: text, "aria-label": column, oninput: () => truths.set(column, input.value) });
       const take = () => truths.set(column, (input.value = finding.suggestion));
