@@ -76,13 +76,22 @@ def test_the_first_screens_and_the_rest_are_in_the_order_of_the_step_sort(start,
 def test_each_bar_of_a_histogram_filters_to_its_count(start, orders):
     session = start(orders)
     bars = [
-        (name, at, bar["count"])
+        (name, bar["ends"], bar["count"])
         for name in session.now.table.columns
-        for at, bar in enumerate(s.header(session, name)["bins"])
+        for bar in s.header(session, name)["bins"]
     ]
     assert len(bars) > 30
-    for name, at, count in bars:
-        assert s.page(session, View(filters=[Filter(kind="bin", column=name, bin=at)]))["total"] == count
+    for name, ends, count in bars:
+        assert s.page(session, View(filters=[Filter(kind="range", column=name, values=ends)]))["total"] == count
+
+
+def test_a_bar_filters_to_the_same_values_after_an_edit_has_moved_the_bars(start):
+    session = start(pl.DataFrame({"n": [*map(str, range(100)), "9000", "9001"]}))
+    top = Filter(kind="range", column="n", values=s.header(session, "n")["bins"][-1]["ends"])
+    s.correct(session, 100, {"n": "90"})
+    assert cells(session, filters=[top]) == [["9001"]]
+    s.correct(session, 101, {"n": "91"})
+    assert cells(session, filters=[top]) == []
 
 
 def test_search_ignores_case_and_takes_no_pattern(start):
@@ -94,7 +103,7 @@ def test_search_ignores_case_and_takes_no_pattern(start):
 TEXTS = st.sampled_from(["", "a", "A b", 'q"', "1", "01", "1.0", "x\ny", "NA", "é"])
 FILTERS = st.builds(
     Filter,
-    kind=st.sampled_from(["values", "contains", "missing", "bin"]),
+    kind=st.sampled_from(["values", "contains", "missing", "range"]),
     column=st.sampled_from(["a b", "*"]),
     values=st.lists(TEXTS, min_size=1, max_size=3),
     text=TEXTS.filter(bool),
@@ -134,6 +143,27 @@ def test_decisions_are_steps_and_are_remembered(start, towns, tmp_path):
     assert pl.read_csv(session.folder.path / "findings.csv").select("row", "kind", "status").rows() == [
         (4, "dependency", "applied")
     ]
+
+
+def test_a_repair_whose_step_has_gone_is_not_made_again_next_month(start, towns):
+    s.decide(session := start(towns), Choice(at=60), True)
+    s.delete_step(session, 0)
+    assert pl.read_parquet(session.folder.path / "decisions.parquet").is_empty()
+    session.undo()
+    assert pl.read_parquet(session.folder.path / "decisions.parquet").height == 1
+    session.close()
+    start(towns).undo()
+    assert pl.read_parquet(session.folder.path / "decisions.parquet").is_empty()
+
+
+def test_the_results_follow_a_recipe_edited_by_hand_and_new_reading_options(start, save, tmp_path):
+    s.add_step(session := start(source := save("a,b\nx,1\ny,2\nz,3\n")), {"step": "case", "column": "a", "to": "upper"})
+    session.close()
+    recipe = session.folder.path / "recipe.yaml"
+    recipe.write_text(recipe.read_text().replace("upper", "lower"))
+    assert_replays(start(source), source, tmp_path / "edited")
+    assert_replays(start(source, footer_rows=1), source, tmp_path / "reread")
+    assert len(cells(start(source))) == 2
 
 
 def test_a_group_that_has_changed_since_it_was_seen_is_not_decided(start, towns):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -152,6 +153,15 @@ def test_an_action_on_a_stale_table_and_a_wrong_request_are_refused(serve, order
     remove = lambda at: server.request("POST", "~/api/remove_row", json.dumps({"at": at}), **{"X-Seen": "0.1"})  # noqa: E731
     assert remove(-1)[0] == 400 and remove(0)[0] == 200 and "another tab" in remove(0)[1]
     expect(page.locator("#history")).to_contain_text("Remove 1 chosen row")
+
+
+def test_a_dropped_file_is_read_as_the_command_says_and_a_hangup_leaves_no_copy(serve, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    server = serve("--header-rows", "0")
+    assert json.loads(server.request("PUT", "~/file?name=a.csv", "a,b\n1,2\n")[1])["read"] == {"header_rows": 0}
+    server.process.send_signal(signal.SIGHUP)
+    assert server.process.wait(60) == 0 and list(scratch.iterdir()) == []
 
 
 def test_a_port_that_is_taken_is_named(command):

@@ -43,12 +43,12 @@ class ColumnView:
 
     @property
     def bins(self) -> pl.DataFrame:
-        """Each `value` that is in the histogram, in order, with its `bin`."""
+        """Each `value` that is in the histogram, in order, with its `point` and `bin`."""
         with self._lock:
             if "bins" not in self._made:
                 values = self.profile.counts.filter("fits")["value"]
                 points = self.profile.type.read(values).to_physical().to_numpy()
-                places = pl.DataFrame({"value": values, "bin": binned(points, self.profile.type)[0]})
+                places = pl.DataFrame({"value": values, "point": points, "bin": binned(points, self.profile.type)[0]})
                 self._made["bins"] = places[np.argsort(points, kind="stable")]
             return self._made["bins"]  # type: ignore[no-any-return]
 

@@ -34,6 +34,7 @@ FOUND = pl.Schema(
 )
 _FIRST_ROWS = 20_000  # examined by themselves, for marks on the first screens within a second
 _ASKED = 10
+_DECISION = ["hash", "column", "value"]
 _editions = count(1)
 
 
@@ -120,17 +121,26 @@ def _fitting(lines: Sequence[str], table: Table) -> Iterator[Rule]:
             continue
 
 
+def _placed(engine: LocalEngine, table: Table, decisions: pl.DataFrame) -> pl.DataFrame:
+    """The last decision on each value of each cell that the table still has, with its `at` and the `cell` as it is."""
+    own = decisions.filter(pl.col("column").is_in(table.columns)).unique(_DECISION, keep="last", maintain_order=True)
+    if own.is_empty():
+        return own.with_columns(at=pl.lit(0, pl.Int64), cell=pl.lit(""))
+    named = engine.join(row_names(table), own, ["hash"])
+    return with_cells(table, engine.join(table.frame.select(ROW, at=pl.int_range(pl.len())), named, [ROW]))
+
+
 def _standing(engine: LocalEngine, table: Table, decisions: pl.DataFrame) -> pl.DataFrame:
     """The decisions whose cells are as the user left them, with their `at` and `truth`."""
-    own = decisions.filter(pl.col("column").is_in(table.columns)).unique(
-        ["hash", "column", "value"], keep="last", maintain_order=True
-    )
-    own = own.with_columns(truth=pl.when("is_accepted").then("suggestion").otherwise("value"))
-    if own.is_empty():
-        return own.with_columns(at=pl.lit(0, pl.Int64))
-    named = engine.join(row_names(table), own, ["hash"])
-    placed = engine.join(table.frame.select(ROW, at=pl.int_range(pl.len())), named, [ROW])
-    return with_cells(table, placed).filter(pl.col("cell") == pl.col("truth"))
+    truth = pl.when("is_accepted").then("suggestion").otherwise("value")
+    return _placed(engine, table, decisions).with_columns(truth=truth).filter(pl.col("cell") == pl.col("truth"))
+
+
+def without_taken_back(engine: LocalEngine, table: Table, decisions: pl.DataFrame) -> pl.DataFrame:
+    """A correction whose step has gone is forgotten, or `clean --previous` would make it again."""
+    accepted = _placed(engine, table, decisions).filter("is_accepted")
+    gone = accepted.filter((pl.col("cell") == pl.col("value")).all().over(_DECISION))
+    return decisions.join(gone, _DECISION, "anti", maintain_order="left") if gone.height else decisions
 
 
 def _undecided(found: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:

@@ -161,6 +161,16 @@ def remove_row(session: Session, at: Place) -> None:
     add_steps(session, [Remove(rows=names_at(session.engine, table, [at]))])
 
 
+def _leaves(session: Session, kind: type[Select | Remove], where: str, kept: pl.Series) -> bool:
+    """Whether a condition leaves just those rows. The language cannot say everything, such as a line break."""
+    table = session.now.table
+    try:
+        after = run(session.engine, table, kind(where=where)).table
+    except InputError:
+        return False
+    return after.frame.select(ROW).collect().equals(table.frame.select(ROW).collect().filter(kept))
+
+
 def choose_rows(session: Session, view: View, keep: bool) -> None:
     """Keep or remove the rows of a view: by a condition, which also serves next month, or else one by one."""
     table, kind = session.now.table, Select if keep else Remove
@@ -168,15 +178,8 @@ def choose_rows(session: Session, view: View, keep: bool) -> None:
         raise InputError("Filter the latest table to some rows first.")
     if not view.search and all(each.is_of_cells for each in view.filters):
         where = filters.condition([(each, session.columns.of(table, each.column or "")) for each in view.filters])
-        expected = table.frame.select(ROW).collect().filter(wanted == keep)
-        try:
-            stages = appended(
-                session.engine, session.now.stages, [kind(where=where)] * (len(where) < _LONGEST_CONDITION)
-            )
-        except InputError:  # the language cannot say everything, such as a line break
-            stages = list(session.now.stages)
-        if stages[-1].table is not table and stages[-1].table.frame.select(ROW).collect().equals(expected):
-            return session.change(f"Step: {kind(where=where).describe()}", stages)
+        if len(where) < _LONGEST_CONDITION and _leaves(session, kind, where, wanted == keep):
+            return add_steps(session, [kind(where=where)])
     if wanted.sum() > _MOST_NAMED:
         raise InputError(
             f"This view needs each row named, which works for {counted(_MOST_NAMED, 'row')}. Filter by values."

@@ -15,11 +15,10 @@ from pumice.values.domains import escaped
 class Filter(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    kind: Literal["values", "contains", "bin", "missing", "misfit", "marked", "rule", "outlier"]
+    kind: Literal["values", "contains", "range", "missing", "misfit", "marked", "rule", "outlier"]
     column: str | None = None
-    values: tuple[str, ...] = ()  # "" is the empty cell
+    values: tuple[str, ...] = ()  # "" is the empty cell. Of a range, its two ends.
     text: str = ""  # what a cell contains, or a rule
-    bin: int = 0
     negated: bool = False
 
     @property
@@ -47,9 +46,19 @@ def containing(text: pl.Expr, part: str) -> pl.Expr:
     return text.str.contains("(?i)" + escaped(part))
 
 
+def _in_range(ends: Sequence[str], cells: ColumnView) -> pl.Series:
+    """A bar of the histogram is named by its ends, since an edit may move the bars."""
+    if not cells.profile.distribution:
+        return cells.text.clear()
+    points = cells.profile.type.read(pl.Series(ends, dtype=pl.String)).to_physical()
+    if points.is_empty() or points.has_nulls():
+        return cells.text.clear()
+    return cells.bins.filter(pl.col("point").is_between(points[0], points[-1]))["value"]
+
+
 def _values(wanted: Filter, cells: ColumnView) -> pl.Series:
-    if wanted.kind == "bin":
-        return cells.bins.filter(bin=wanted.bin)["value"] if cells.profile.distribution else cells.text.clear()
+    if wanted.kind == "range":
+        return _in_range(wanted.values, cells)
     if wanted.kind == "misfit":
         return cells.profile.counts.filter(~pl.col("fits"))["value"]
     return pl.Series(
@@ -77,7 +86,7 @@ def _choices(wanted: Filter, cells: ColumnView) -> list[str]:
         pattern = Constant(f"(?is).*{escaped(wanted.text)}.*")
         return [f"{name} {no}matches {pattern}", *[f"{name} is empty"] * wanted.negated]
     values = _values(wanted, cells)
-    if wanted.kind == "bin" and len(values) and not wanted.negated and cells.profile.type.is_number:
+    if wanted.kind == "range" and len(values) and not wanted.negated and cells.profile.type.is_number:
         low, high = cells.profile.type.read(values[[0, -1]])
         return [f"{name} >= {low:.15g} and {name} <= {high:.15g}"]
     filled = spelled_list(map(Constant, values.filter(values != "")))

@@ -34,6 +34,7 @@ class _Index(BaseModel):
     pairs: tuple[tuple[str, str, bool], ...] = ()
     earlier: run_folder.FileName | None = None  # the folder that has the results of clean
     written: dict[run_folder.FileName, str] = {}  # the SHA-256 of each result as it was written
+    recipe: str = ""  # and that of the recipe that they follow from
 
 
 def folder_for(source: Source, wanted: Path | None, name: str) -> "Folder":
@@ -74,7 +75,11 @@ class Folder:
             advice = "Remove it: it holds only rejected rules and answers about duplicates."
             self._index = read_index(self.path / SESSION, _Index, "session", VERSION, advice)
         rules = whole_text(Source.of_file(self.path / RULES, True)).splitlines() if (self.path / RULES).exists() else []
-        decisions, lines = read_decisions(self.path, DECIDED), tuple(filter(str.strip, rules))
+        decisions, lines = read_decisions(self.path, DECIDED), tuple(filter(None, map(str.strip, rules)))
+        if self._index.written and self._index.recipe != _digest(self.path / RECIPE):  # it was edited by hand
+            self._clear_results()
+            self._write_index(written={})
+            self._stamps = self._stamped()
         index = self._index
         return Work(recipe.read, tuple(recipe.entries), decisions, lines, index.rejected_rules, index.pairs), recipe
 
@@ -129,7 +134,7 @@ class Folder:
             for name in written:
                 (draft / name).rename(self.path / name)
         _write(self.path / RECIPE, recipe.to_yaml().encode())
-        self._write_index(written=written)
+        self._write_index(written=written, recipe=_digest(self.path / RECIPE))
         self._stamps = self._stamped()
 
     def drop_draft(self) -> None:
@@ -143,11 +148,13 @@ class Folder:
         aside = next(place for place in places if not place.exists())
         with writing(self.path):
             for path in results:
-                if path.name in self._index.written and self._index.written[path.name] == _digest(path):
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
-                else:
+                if path.name not in self._index.written or self._index.written[path.name] != _digest(path):
                     aside.mkdir(0o700, exist_ok=True)
                     path.rename(aside / path.name)
+                elif path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
         if aside.exists() and not (self.path / SESSION).exists():
             self._index.earlier = aside.name
 

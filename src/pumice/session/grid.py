@@ -109,9 +109,12 @@ def header(session: Session, column: str, step: int | None = None) -> dict[str, 
     cells = session.columns.of(shown(session, View(step=step))[1], column)
     profile, bins = cells.profile, []
     if spread := profile.distribution:
-        ends = cells.bins.group_by("bin").agg(low=pl.first("value"), high=pl.last("value"))
-        labels = {at: low if low == high else f"{low} to {high}" for at, low, high in ends.iter_rows()}
-        bins = [{"label": labels.get(at, ""), "count": count} for at, count in enumerate(spread.histogram)]
+        spans = cells.bins.group_by("bin").agg(low=pl.first("value"), high=pl.last("value"))
+        ends = {at: list(dict.fromkeys(both)) for at, *both in spans.iter_rows()}
+        bins = [
+            {"label": " to ".join(ends.get(at, ())), "ends": ends.get(at, []), "count": count}
+            for at, count in enumerate(spread.histogram)
+        ]
     return {
         "type": profile.type.label,
         "is_number": profile.type.is_number,

@@ -73,9 +73,12 @@ def replayed(engine: LocalEngine, known: Sequence[Stage], entries: Sequence[Entr
         old = known[at].entry if at < len(known) else None
         is_same = bool(is_same and old and old[0] is step and old[1] == is_on)
         table = stages[-1].table
+        if is_same:
+            stages.append(known[at])
+            continue
         try:
-            effected = known[at] if is_same else run(engine, table, step) if is_on else Stage(table)
-            stages.append(known[at] if is_same else Stage(effected.table, (step, is_on), effected.effects))
+            stage = run(engine, table, step) if is_on else Stage(table)
+            stages.append(Stage(stage.table, (step, is_on), stage.effects))
         except PumiceError as error:
             stages.append(Stage(table, (step, is_on), error=str(error)))
     return stages

@@ -22,7 +22,7 @@ from pumice.model.table import ROW, Table
 from pumice.session import tasks
 from pumice.session.arriving import Arriving
 from pumice.session.columns import ColumnViews
-from pumice.session.detection import NOTHING, Detected, detections
+from pumice.session.detection import NOTHING, Detected, detections, without_taken_back
 from pumice.session.folder import REASONS, Folder, folder_for
 from pumice.session.history import Stage, Work, replayed
 from pumice.session.results import as_cleaned
@@ -202,12 +202,14 @@ class Session:
             self._source = lambda: source
             folder = self.folder = self.folder or folder_for(source, self._wanted, source.name)
             self.is_resumed = folder.exists
-            work, recipe = folder.read() if folder.exists else (Work(self.options), Recipe())
+            saved, recipe = folder.read() if folder.exists else (Work(self.options), Recipe())
             options = self.options if self.options.settled() else recipe.options_for(source)
-            first = Stage(self.engine.load(open_reader(source, options), None if work.entries else self._show))
-            work = replace(work, read=self.options if self.options.settled() else work.read)
+            first = Stage(self.engine.load(open_reader(source, options), None if saved.entries else self._show))
+            work = replace(saved, read=self.options) if self.options.settled() else saved
             stages = replayed(self.engine, [first], work.entries)
             self.reasons = folder.reasons() if folder.exists else self.reasons
+            if folder.exists and work.read != saved.read:
+                folder.save(first.table, work, self.recipe(State(work, stages, 0)), saved)
         except BaseException:
             self.state = None
             raise
@@ -234,7 +236,10 @@ class Session:
         known = known or before.stages
         if work.read != before.work.read:
             known = [Stage(self.engine.load(open_reader(self._source(), work.read)))]
-        state = State(work, replayed(self.engine, known, work.entries), before.revision + 1)
+        stages = replayed(self.engine, known, work.entries)
+        if work.entries[: len(before.work.entries)] != before.work.entries:
+            work = replace(work, decisions=without_taken_back(self.engine, stages[-1].table, work.decisions))
+        state = State(work, stages, before.revision + 1)
         assert self.folder
         self.folder.save(state.stages[0].table, work, self.recipe(state), before.work)
         self.tasks.cancel(*self.tasks.latest if state.stages[-1] is not before.stages[-1] else ["results"])

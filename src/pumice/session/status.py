@@ -7,11 +7,13 @@ from pumice.jobs.clean import output_name
 from pumice.jobs.outputs import Destination
 from pumice.model.layout import Format, ReadOptions
 from pumice.report.words import how_read
+from pumice.session.folder import RULES
 from pumice.session.session import Session, State
 from pumice.store.for_people import write_for_people
 from pumice.store.run_folder import FINDINGS, RECIPE, REPORT, default_folder
 
 Export = Literal["table", ".csv", ".xlsx", ".parquet", ".jsonl", "report", "findings", "recipe", "rules"]
+_FILES = {"report": REPORT, "findings": FINDINGS, "recipe": RECIPE, "rules": RULES}
 
 
 def overview(session: Session) -> dict[str, Any]:
@@ -95,10 +97,7 @@ def export(session: Session, what: Export, folder: Path) -> Path:
         changed = [name for step in recipe.steps for name in step.writes if name in state.table.types]
         Destination(path, path.name).write(session.engine, state.table, changed)
         return path
-    path = (
-        folder
-        / f"{stem}-{ {'report': REPORT, 'findings': FINDINGS, 'recipe': RECIPE, 'rules': 'approved.rules'}[what] }"
-    )
+    path = folder / f"{stem}-{_FILES[what]}"
     with Destination(path, path.name).file(source) as file:
         if what == "findings":
             write_for_people(session.result(state).findings.frame, file)

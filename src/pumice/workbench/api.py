@@ -29,9 +29,9 @@ _PATIENCE = 60  # seconds for the next part of a file
 class Desk:
     """The one session that is open, and the exports that wait to be fetched."""
 
-    def __init__(self, session: Session | None, folder: str | None) -> None:
+    def __init__(self, session: Session | None, folder: str | None, **reading: Any) -> None:
         self.session, self.opened = session, 0
-        self._folder = None if session else folder  # -o is for the first file
+        self._given = {} if session else {"folder": folder, **reading}  # the command's options are for the first file
         self._exports = Path(tempfile.mkdtemp(prefix="pumice-"))
         self.waiting: dict[str, Path] = {}
         self._lock = threading.Lock()
@@ -64,7 +64,7 @@ class Desk:
         with self._lock:
             if self.session:
                 self.session.close()  # first, since the new file may be the same one
-            self.session, self.opened, self._folder = Session(file, self._folder), self.opened + 1, None
+            self.session, self.opened, self._given = Session(file, **self._given), self.opened + 1, {}
             file.ended.wait()
             return self.overview()
 

@@ -34,7 +34,8 @@ def ui(
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Give another --port, or none.") from error
     with listener, tempfile.TemporaryDirectory(prefix="pumice-") as private:
-        desk, token = Desk(Session(data, output, **reading) if data else None, output), secrets.token_hex(24)
+        desk = Desk(Session(data, output, **reading) if data else None, output, **reading)
+        token = secrets.token_hex(24)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
         print(address, flush=True)
         print("The workbench is at that address. Ctrl-C stops it.", file=sys.stderr)

@@ -24,6 +24,8 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** Takes a member out of a set, or puts it in. */
+export const flip = (set, member) => set.delete(member) || set.add(member);
 export const byId = (id) => document.getElementById(id);
 export const grouped = (number) => number.toLocaleString("en-US");
 export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,6 +1,6 @@
 // A form for any step, from the JSON schema of its fields.
 
-import { button, field, fill, h, select } from "./dom.js";
+import { button, field, fill, flip, h, select } from "./dom.js";
 
 const ONE_COLUMN = ["column", "source", "names", "values"];
 const COLUMNS = ["columns", "within", "block", "by", "protect", "drop", "keep"];
@@ -27,7 +27,11 @@ const text = (own, set, more = {}) => h(/[\r\n]/.test(own) ? "textarea" : "input
 
 function ticks(names, chosen, set) {
   const own = new Set(chosen);
-  const tick = (name) => h("label.tick", h("input", { type: "checkbox", checked: own.has(name), onchange: () => (own.delete(name) || own.add(name), set(own.size ? [...own] : null)) }), name);
+  function changed(name) {
+    flip(own, name);
+    set(own.size ? [...own] : null);
+  }
+  const tick = (name) => h("label.tick", h("input", { type: "checkbox", checked: own.has(name), onchange: () => changed(name) }), name);
   return h("div.ticks", [...new Set([...own, ...names])].map(tick));
 }
 
@@ -35,11 +39,26 @@ function ticks(names, chosen, set) {
 function entries(rows, width, set) {
   const box = h("div.entries");
   let most = 100;
-  const draw = () => fill(box,
-    rows.slice(0, most).map((row, at) => h("div.row",
-      row.map((own, place) => text(own, (typed) => ((row[place] = typed), set(rows)), { "aria-label": `Entry ${at + 1}, part ${place + 1}` })),
-      button("×", () => (rows.splice(at, 1), set(rows), draw()), "quiet", { "aria-label": `Remove entry ${at + 1}` }))),
-    rows.length > most ? button(`Show more of ${rows.length}`, () => ((most *= 4), draw()), "link") : button("Add an entry", () => (rows.push(Array(width).fill("")), draw()), "link"));
+  function line(row, at) {
+    const write = (place) => (typed) => {
+      row[place] = typed;
+      set(rows);
+    };
+    const remove = () => {
+      rows.splice(at, 1);
+      set(rows);
+      draw();
+    };
+    return h("div.row",
+      row.map((own, place) => text(own, write(place), { "aria-label": `Entry ${at + 1}, part ${place + 1}` })),
+      button("×", remove, "quiet", { "aria-label": `Remove entry ${at + 1}` }));
+  }
+  function more() {
+    if (rows.length <= most) rows.push(Array(width).fill(""));
+    if (rows.length > most) most *= 4;
+    draw();
+  }
+  const draw = () => fill(box, rows.slice(0, most).map(line), button(rows.length > most ? `Show more of ${rows.length}` : "Add an entry", more, "link"));
   return draw();
 }
 
@@ -73,7 +92,11 @@ function control(name, label, schema, own, columns, set) {
 export function form(schema, step, columns, first, onchange) {
   const one = ([name, own]) => {
     const [label, hint] = WORDS[`${step.step}.${name}`] ?? WORDS[name] ?? [own.title.charAt(0) + own.title.slice(1).toLowerCase()];
-    const set = (given) => (given === null ? delete step[name] : (step[name] = given), onchange());
+    function set(given) {
+      if (given === null) delete step[name];
+      else step[name] = given;
+      onchange();
+    }
     if (own.type === "boolean") return h("label.tick", h("input", { type: "checkbox", checked: step[name] ?? own.default, onchange: ({ target }) => set(target.checked) }), label);
     const made = control(name, label, own, step[name], columns, set);
     return made.matches("div") ? h("div.field", h("span", label), made) : field(label, made, hint);

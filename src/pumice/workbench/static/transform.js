@@ -31,7 +31,10 @@ function account({ sentence, summary, tried, left, problems }) {
 /** `make` gives the step as the user has set it so far, or null. */
 function trying(title, controls, make, { entry, draw = (seen) => sideBySide(seen), places = [], body = h("div"), hint = "" } = {}) {
   const said = h("div.said", { "aria-live": "polite" });
-  const fail = (text) => (fill(said, h("p.caution", `! ${text}`)), body.classList.add("stale"));
+  function fail(text) {
+    fill(said, h("p.caution", `! ${text}`));
+    body.classList.add("stale");
+  }
   let step = null;
   const tryOut = latest(async (isOutdated) => {
     try {
@@ -49,7 +52,10 @@ function trying(title, controls, make, { entry, draw = (seen) => sideBySide(seen
     if (!isOutdated()) apply.disabled = !step;
   });
   let tried;
-  const changed = () => ((step = null), (tried = tryOut()));
+  function changed() {
+    step = null;
+    tried = tryOut();
+  }
   const submit = async () => {
     await tried;
     if (!step || controls.querySelector(":invalid") || apply.ariaBusy) return;
@@ -98,15 +104,25 @@ async function sampleRows(column, width) {
 export async function fillByExample(column) {
   const { rows, names } = await sampleRows(column, 5);
   const given = { into: unused("new"), examples: {}, using: [] };
-  const inputs = rows.map(({ at, row }) => h("input.example", { "aria-label": `New cell of row ${row}`, oninput: ({ target }) => {
-    if (target.value) given.examples[at] = target.value;
+  function set(name, value) {
+    given[name] = value;
+    changed();
+  }
+  function typed(at, text) {
+    if (text) given.examples[at] = text;
     else delete given.examples[at];
     for (const input of inputs) input.placeholder = "";
     changed();
-  }, onkeydown: (event) => event.key === "Enter" && (event.stopPropagation(), inputs[inputs.indexOf(event.target) + 1]?.focus()) }));
+  }
+  function toNext(event) {
+    if (event.key !== "Enter") return;
+    event.stopPropagation();
+    inputs[inputs.indexOf(event.target) + 1]?.focus();
+  }
+  const inputs = rows.map(({ at, row }) => h("input.example", { "aria-label": `New cell of row ${row}`, oninput: ({ target }) => typed(at, target.value), onkeydown: toNext }));
   const controls = h("div.form",
-    field("New column", h("input", { value: given.into, oninput: ({ target }) => ((given.into = target.value), changed()) })),
-    field("Made from", select("Made from", [["", "any columns"], ...now.table.columns], "", (name) => ((given.using = name ? [name] : []), changed()))),
+    field("New column", h("input", { value: given.into, oninput: ({ target }) => set("into", target.value) })),
+    field("Made from", select("Made from", [["", "any columns"], ...now.table.columns], "", (name) => set("using", name ? [name] : []))),
     h("p.soft", "Type two cells, and the rest is filled in. Where a cell is wrong or stays empty, type that one too."));
   const body = h("div.typed", table(["", ...names, "New column"], rows.map((each, at) => [h("span.soft", each.row), ...each.cells.map((text) => value(text)), inputs[at]])));
   const draw = ({ after }) => after.rows.forEach(([, text], at) => (inputs[at].placeholder = text ?? ""));
@@ -120,15 +136,31 @@ export async function splitByExample(column) {
   const examples = [[wholes[0] ?? "", "", ""]];
   const [step, names] = [{ step: "split", column }, []];
   const controls = h("div.form");
-  const input = (label, own, at, more) => h("input", { "aria-label": label, value: own[at] ?? "", oninput: ({ target }) => ((own[at] = target.value), changed()), ...more });
   const part = (at) => `${column}_${at + 1}`;
+  function set(own, key, value) {
+    own[key] = value;
+    changed();
+  }
+  function addPart() {
+    for (const own of examples) own.push("");
+    draw();
+    changed();
+  }
+  function addExample() {
+    examples.push(examples[0].map((_, at) => (at ? "" : wholes[examples.length] ?? "")));
+    draw();
+  }
+  const input = (own, at, label, placeholder) => h("input", { "aria-label": label, placeholder, value: own[at] ?? "", oninput: ({ target }) => set(own, at, target.value) });
+  function example(own, number) {
+    const title = `Example ${number + 1}`;
+    const one = (_, at) => (at ? input(own, at, `${title}, part ${at}`, `Part ${at}`) : input(own, at, title, "A whole value"));
+    return h("div.field", h("span", title), own.map(one));
+  }
   const draw = () => fill(controls,
-    examples.map((own, number) => h("div.field", h("span", `Example ${number + 1}`), own.map((_, at) => input(`Example ${number + 1}${at ? `, part ${at}` : ""}`, own, at, { placeholder: at ? `Part ${at}` : "A whole value" })))),
-    h("div.row",
-      button("Add a part", () => (examples.forEach((own) => own.push("")), draw(), changed()), "link"),
-      button("Add an example", () => (examples.push(examples[0].map((_, at) => (at ? "" : wholes[examples.length] ?? ""))), draw()), "link")),
-    h("div.field", h("span", "Names of the parts"), examples[0].slice(1).map((_, at) => input(`Name ${at + 1}`, names, at, { placeholder: part(at) }))),
-    h("label.tick", h("input", { type: "checkbox", checked: step.keep, onchange: ({ target }) => ((step.keep = target.checked), changed()) }), "Keep the column"));
+    examples.map(example),
+    h("div.row", button("Add a part", addPart, "link"), button("Add an example", addExample, "link")),
+    h("div.field", h("span", "Names of the parts"), examples[0].slice(1).map((_, at) => input(names, at, `Name ${at + 1}`, part(at)))),
+    h("label.tick", h("input", { type: "checkbox", checked: step.keep, onchange: ({ target }) => set(step, "keep", target.checked) }), "Keep the column"));
   const make = () => {
     const example = structuredClone(examples.filter((own) => own.every(Boolean)));
     return example.length ? { ...step, example, into: example[0].slice(1).map((_, at) => names[at] || part(at)) } : null;

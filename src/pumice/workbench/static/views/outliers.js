@@ -36,7 +36,10 @@ function plot({ across, up, is_outlier, strangest }, choose) {
 
 export function outliers(root) {
   const [body, asked] = [h("div"), { method: "ensemble" }];
-  const set = (name) => (chosen) => ((asked[name] = chosen), update());
+  const set = (name) => (chosen) => {
+    asked[name] = chosen;
+    update();
+  };
   fill(root, h("div.page", heading("Outliers", "Rows that are unlike the rest. Strange is not wrong, so nothing here is changed.", field("Judge", select("Judge", METHODS, asked.method, set("method")))), body));
   const update = studying(body, "strange_rows", () => asked, (found) => {
     const choose = (at, scrolls) => {

@@ -25,7 +25,10 @@ function line(rule, facts, ...actions) {
 export function rules(root) {
   const [own, proposed, problem] = [h("div"), h("div"), h("p.failed", { role: "alert" })];
   const verdict = (label, rule, approve) => button(label, () => act("decide_rule", { rule, approve }));
-  const add = async () => (fill(problem), (await act("decide_rule", { rule: input.value, approve: true }, (text) => fill(problem, `! ${text}`))) && (input.value = ""));
+  async function add() {
+    fill(problem);
+    if (await act("decide_rule", { rule: input.value, approve: true }, (text) => fill(problem, `! ${text}`))) input.value = "";
+  }
   const input = h("input.code", { placeholder: "Write a rule", "aria-label": "Write a rule", onkeydown: (event) => event.key === "Enter" && add() });
   fill(root, h("div.page",
     heading("Rules", "An approved rule guides the search for errors, and can check next month's file."),
@@ -35,7 +38,8 @@ export function rules(root) {
 
   let drawn;
   const showOwn = latest(async () => {
-    if (drawn === (drawn = revision())) return;
+    if (drawn === revision()) return;
+    drawn = revision();
     const facts = ({ error, rows, fault }) => (error || fault || rows ? h("span.failed", `! ${error ?? fault ?? `${counted(rows, "row")} in a violation`}`) : h("span.good", "✓ holds"));
     const approved = await ask("approved_rules");
     fill(own, approved.length > 0 && [h("h3", "Your rules"), h("div.box", approved.map((each) => line(each.rule, facts(each), verdict("Remove", each.rule, false))))]);
@@ -44,5 +48,5 @@ export function rules(root) {
     const facts = ({ support, confidence }) => h("span.soft", [confidence !== null && `holds for ${percent(confidence)}`, support !== null && counted(support, "row")].filter(Boolean).join(" of "));
     return found.length ? h("div.box", found.map((each) => line(each.rule, facts(each), verdict("Approve", each.rule, true), verdict("Reject", each.rule, false)))) : blank("No rule stands out from chance");
   });
-  return { update: () => (showOwn(), showProposed()) };
+  return { update: () => Promise.all([showOwn(), showProposed()]) };
 }

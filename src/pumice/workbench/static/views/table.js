@@ -16,7 +16,7 @@ function described({ kind, column, values, text, label, negated }) {
   return {
     values: () => [`${column} ${is} `, values.length > 2 ? `one of ${values.length}` : values.map((each, at) => [at > 0 && " or ", value(each)])],
     contains: () => [`${column} ${negated ? "lacks" : "contains"} `, value(text)],
-    bin: () => `${column} ${is} ${label}`,
+    range: () => `${column} ${is} ${label}`,
     missing: () => `${column} ${is} missing`,
     misfit: () => `${column} ${is} of another type`,
     marked: () => `${column ?? "The row"} has ${negated ? "no" : "a"} finding`,
@@ -35,8 +35,8 @@ function chip(filter) {
 function chart(column, about) {
   const bars = about.bins.length ? about.bins : about.top.slice(0, TOP_VALUES);
   const most = Math.max(...bars.map((each) => each.count));
-  const bar = ({ label, count }, bin) => {
-    const filter = about.bins.length ? { kind: "bin", column, bin, label } : { kind: "values", column, values: [label] };
+  const bar = ({ label, ends, count }) => {
+    const filter = ends ? { kind: "range", column, values: ends, label } : { kind: "values", column, values: [label] };
     const title = `${label}: ${counted(count, "row")}`;
     const style = { "--share": `${count && Math.max((100 * count) / (about.bins.length ? most : about.rows), about.bins.length ? 6 : 1)}%` };
     return button(about.bins.length ? "" : [h("span", visible(label)), h("span.soft", grouped(count))], () => toggle(filter), "", { title, "aria-label": title, style, disabled: !count, tabIndex: -1 });
