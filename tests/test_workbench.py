@@ -246,9 +246,10 @@ def test_keys_that_come_before_the_answers_mean_what_they_would_after(serve, pag
     expect(page.locator("#status")).to_contain_text("Examined: 4 findings")
     line(page, 3).nth(2).click()
     slow_down(page)
-    for key in "ArrowDown", "a", "ArrowDown", *"earras", "Enter", "ArrowDown", *"earras", "Enter":
+    for key in "ArrowDown", "a", "ArrowDown", *"earras", "Enter", "ArrowDown", "e", "Backspace", "Enter":
         page.keyboard.press(key)
-    expect(page.locator(".cell.changed")).to_have_text(["birmingham✓", "arras✓", "arras✓"])
+    expect(page.locator(".cell.changed")).to_have_text(["birmingham✓", "arras✓", "✓"])
+    expect(page.locator("#history")).to_contain_text("→ arras")
     tab(page, "Review")
     expect(page.locator(".findings tbody tr")).to_have_count(3)
     for key in "r", *"esarre", "Enter":

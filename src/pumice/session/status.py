@@ -8,11 +8,14 @@ from pumice.jobs.outputs import Destination
 from pumice.model.layout import Format, ReadOptions
 from pumice.report.words import how_read
 from pumice.session.folder import RULES
+from pumice.session.history import Stage
 from pumice.session.session import Session, State
+from pumice.steps import EditCells
 from pumice.store.for_people import write_for_people
 from pumice.store.run_folder import FINDINGS, RECIPE, REPORT, default_folder
 
 Export = Literal["table", ".csv", ".xlsx", ".parquet", ".jsonl", "report", "findings", "recipe", "rules"]
+_EDIT_SHOWN = 40  # characters
 _FILES = {"report": REPORT, "findings": FINDINGS, "recipe": RECIPE, "rules": RULES}
 
 
@@ -47,6 +50,7 @@ def _table(state: State) -> dict[str, Any]:
             "is_on": stage.entry[1],
             "error": stage.error,
             "summary": ", ".join(filter(None, (each.summary for each in stage.effects))),
+            "edit": _edit(stage),
             "left": sum(each.problems.height for each in stage.effects),
         }
         for stage in state.stages
@@ -63,6 +67,14 @@ def _table(state: State) -> dict[str, Any]:
         "history": history,
         "output": _table_name(state),
     }
+
+
+def _edit(stage: Stage) -> list[str] | None:
+    """The old and the new text of a single cell, since the sentences of such steps are all alike."""
+    step = stage.entry and stage.entry[0]
+    if isinstance(step, EditCells) and len(step.cells) == 1 and any(each.changed for each in stage.effects):
+        return [text[:_EDIT_SHOWN] for text in step.cells[0][2:]]
+    return None
 
 
 def _table_name(state: State) -> str:

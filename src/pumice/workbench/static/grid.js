@@ -59,10 +59,10 @@ export class Grid {
     return row && { at: row.at, column: this.columns[this.cursor.place] };
   }
 
-  /** The text under the cursor, unless its page has only the start of it, or is out of date. */
+  /** The text under the cursor, unless its page has only the start of it. */
   get wholeText() {
     const text = this.#cell(this.cursor.line, this.cursor.place).text ?? "";
-    return text.length < CUT && this.node.ariaBusy !== "true" ? text : undefined;
+    return text.length < CUT ? text : undefined;
   }
 
   moveTo(line, place) {
@@ -132,11 +132,16 @@ export class Grid {
     return Math.max(0, this.total - this.lines);
   }
 
+  /** Gives whether the user has moved the scroll bar since it was last looked at. */
+  #followBar() {
+    const { scrollTop, scrollHeight, clientHeight } = this.node;
+    if (Math.abs(scrollTop - this.#scrolled) < 1) return false;
+    this.top = Math.round((scrollTop / Math.max(1, scrollHeight - clientHeight)) * this.#lastTop);
+    this.#scrolled = scrollTop;
+    return true;
+  }
+
   #scroll() {
-    if (Math.abs(this.node.scrollTop - this.#scrolled) >= 1) {
-      this.top = Math.round((this.node.scrollTop / Math.max(1, this.node.scrollHeight - this.node.clientHeight)) * this.#lastTop);
-      this.#scrolled = this.node.scrollTop;
-    }
     this.#place(false);
     this.#fetch();
   }
@@ -155,12 +160,13 @@ export class Grid {
 
   #place(movesBar = true) {
     const { node } = this;
+    const wasScrolled = this.#followBar(); // an answer may come between a scroll and its event
     const edges = this.#edges();
     const range = Math.min(this.#lastTop * ROW, TALLEST);
     this.top = Math.max(0, Math.min(this.top, this.#lastTop));
     Object.assign(this.extent.style, { width: `${edges.at(-1)}px`, height: `${node.clientHeight + range}px` });
     this.window.style.height = `${node.clientHeight}px`;
-    if (movesBar) {
+    if (movesBar && !wasScrolled) {
       node.scrollTop = (this.top / (this.#lastTop || 1)) * range;
       this.#scrolled = node.scrollTop;
     }

@@ -1,6 +1,6 @@
 // The recipe as a list: look at any step, switch it off, edit it or delete it.
 
-import { button, byId, counted, fill, h, singly } from "./dom.js";
+import { button, byId, change, counted, fill, h, singly } from "./dom.js";
 import { look, place } from "./place.js";
 import { act, ask, now } from "./server.js";
 import { stepDialog } from "./transform.js";
@@ -20,7 +20,7 @@ export function showHistory() {
     h("input", { type: "checkbox", checked: each.is_on, "aria-label": `Run: ${each.sentence}`, title: "Switch on or off", onchange: ({ target }) => switchStep(entry, target) }),
     button([
       h("span.sentence", each.is_on && !each.error && h("b", `${++number}. `), each.sentence),
-      each.error ? h("small.failed", `! Skipped. ${each.error}`) : h("small", each.is_on ? each.summary : "Switched off", each.left > 0 && `; ${counted(each.left, "value")} left as they were`),
+      each.error ? h("small.failed", `! Skipped. ${each.error}`) : h("small", each.is_on ? (each.edit ? change(...each.edit) : each.summary) : "Switched off", each.left > 0 && `; ${counted(each.left, "value")} left as they were`),
     ], () => lookAt(entry + 1), "step", { title: "See the table after this step" }),
     button("✎", async () => stepDialog(await ask("step_at", { entry }), { entry }), "quiet", { "aria-label": `Edit: ${each.sentence}`, title: "Edit" }),
     button("×", singly(() => act("delete_step", { entry })), "quiet", { "aria-label": `Delete: ${each.sentence}`, title: "Delete" }),

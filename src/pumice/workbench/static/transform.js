@@ -7,7 +7,8 @@ import { act, ask, now } from "./server.js";
 
 let forms;
 const schemas = () => (forms ??= ask("step_forms"));
-const titled = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+const TITLES = { ips: "IP addresses", urls: "URLs", emails: "E-mail addresses", remove: "Remove rows", select: "Keep rows", drop: "Drop columns", keep: "Keep columns", add: "Add a column", format: "Find and replace", view: "SQL" };
+const titled = (name) => TITLES[name] ?? name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 function sideBySide({ before, after, places, removes }) {
   const cells = ([, ...texts]) => texts.map((text) => value(text));
@@ -79,14 +80,16 @@ export async function stepDialog(step, { entry, title = titled(step.step), first
   if (!schema) throw new Error("This step needs another file. Edit it in recipe.yaml.");
   const columns = entry === undefined ? now.table.columns : (await ask("page", { view: { step: entry }, count: 0 })).columns;
   const controls = form(schema, step, columns, first, () => changed());
-  const isComplete = () => (schema.required ?? []).every((name) => name in step);
+  const lacksRows = () => ["select", "remove"].includes(step.step) && !step.where && !step.rows;
+  const isComplete = () => (schema.required ?? []).every((name) => name in step) && !lacksRows();
   const changed = trying(title, controls, () => (isComplete() ? structuredClone(step) : null), { entry, hint: "Fill in the fields to see the result." });
   [...controls.querySelectorAll(":scope > label > input:not([type=checkbox]), .entries input")].find((input) => !input.value)?.focus();
 }
 
 export async function anyStep() {
   const item = (name) => [titled(name), () => stepDialog({ step: name })];
-  const names = Object.keys(await schemas()).filter((name) => !["fill", "edit", "match"].includes(name)).sort();
+  const names = Object.keys(await schemas()).filter((name) => !["fill", "edit", "match"].includes(name));
+  names.sort((one, other) => titled(one).localeCompare(titled(other)));
   const third = Math.ceil(names.length / 3);
   return Object.fromEntries([0, 1, 2].map((at) => ["Steps".repeat(!at) + "\u00a0".repeat(at), names.slice(at * third, (at + 1) * third).map(item)]));
 }

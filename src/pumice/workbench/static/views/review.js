@@ -5,6 +5,7 @@ import { decide, sentence } from "../inspector.js";
 import { showCell } from "../place.js";
 import { act, ask, now } from "../server.js";
 
+const LISTED = 100;
 const KEYS = { "↑ ↓": "move", "← →": "group", A: "accept", R: "reject", E: "edit", S: "accept all alike", "⇧A": "accept group", "⇧R": "reject group" };
 
 export function review(root) {
@@ -13,17 +14,20 @@ export function review(root) {
   let list = { findings: [] };
   let cursor = 0;
   let isEditing = false;
+  let loaded = null; // what the list is of; drawing it twice for one key would halve the pace
   const choice = () => ({ column: group.column, kind: group.kind });
   const isSame = (one, other, names) => names.every((name) => one?.[name] === other?.[name]);
 
   const update = latest(async () => {
-    if (isEditing || !root.isConnected) return;
+    const asked = JSON.stringify([now.edition, now.tasks.findings?.state]);
+    if (isEditing || asked === loaded) return;
+    loaded = asked;
     const fresh = await ask("finding_groups");
     const place = overview.groups.findIndex((each) => isSame(each, group, ["column", "kind"]));
     const same = fresh.groups.find((each) => isSame(each, group, ["column", "kind"]));
     overview = fresh;
     group = same ?? fresh.groups[Math.max(0, Math.min(place, fresh.groups.length - 1))];
-    const found = group ? await ask("findings", { choice: choice() }) : { findings: [] };
+    const found = group ? await ask("findings", { choice: choice(), count: LISTED }) : { findings: [] };
     // Only now, since the user may have moved on while the answers were on their way.
     const kept = found.findings.findIndex((each) => isSame(each, list.findings[cursor], ["at", "column"]));
     list = found;
@@ -33,7 +37,13 @@ export function review(root) {
 
   function moveTo(at) {
     cursor = Math.max(0, Math.min(at, list.findings.length - 1));
-    draw();
+    root.querySelectorAll(".findings tbody tr").forEach((each, own) => (each.ariaSelected = String(own === cursor)));
+    follow();
+  }
+
+  function follow() {
+    for (const each of root.querySelectorAll("[aria-selected=true], [aria-current=true]")) each.scrollIntoView({ block: "nearest" });
+    showRow();
   }
 
   function choose(chosen) {
@@ -41,6 +51,7 @@ export function review(root) {
     group = chosen;
     cursor = 0;
     list = { findings: [] };
+    loaded = null;
     return update();
   }
 
@@ -48,8 +59,9 @@ export function review(root) {
   const enqueue = turns();
   const inTurn = (work) => () => enqueue(work);
   const deciding = (work) => inTurn(async () => {
-    if (!list.findings[cursor] || !root.isConnected) return;
-    await work(list.findings[cursor]);
+    if (!list.findings[cursor]) return;
+    const isDone = await work(list.findings[cursor]);
+    if (!isDone) loaded = null;
     await update();
   });
   const moving = (by) => inTurn(() => moveTo(cursor + by));
@@ -69,8 +81,10 @@ export function review(root) {
     if (!list.findings.length) return;
     const input = h("textarea.early", { rows: 1, "aria-label": "Correct value" });
     let end;
+    let isErased = false;
     const isSaved = new Promise((resolve) => (end = resolve));
     input.addEventListener("keydown", (event) => {
+      isErased ||= ["Backspace", "Delete"].includes(event.key);
       if (!["Enter", "Escape"].includes(event.key) || event.isComposing) return;
       event.preventDefault();
       end(event.key === "Enter");
@@ -79,7 +93,8 @@ export function review(root) {
     document.body.append(input);
     input.focus();
     deciding(async (found) => {
-      const [isOpen, isBlank] = [document.activeElement === input, input.value === ""];
+      const isOpen = document.activeElement === input;
+      const isBlank = input.value === "" && !isErased;
       if (isBlank) input.value = found.suggestion ?? found.value;
       if (isOpen) {
         input.className = "";
@@ -135,8 +150,7 @@ export function review(root) {
         h("div.keys", Object.entries(KEYS).map(([name, words]) => h("span", key(name), words))),
       ]));
     root.querySelectorAll(".scroll").forEach((each, at) => (each.scrollTop = scrolled[at] ?? 0));
-    for (const each of root.querySelectorAll("[aria-selected=true], [aria-current=true]")) each.scrollIntoView({ block: "nearest" });
-    showRow();
+    follow();
   }
 
   return {

@@ -4,7 +4,7 @@ import { blank, button, byId, counted, fill, grouped, h, hasModifier, latest, me
 import { Grid } from "../grid.js";
 import { decide, showCellPanel, showColumnPanel, welcome } from "../inspector.js";
 import { go, look, place, toggle } from "../place.js";
-import { act, ask, busy, now, revision } from "../server.js";
+import { act, ask, now, revision } from "../server.js";
 import { anyStep, stepMenu } from "../transform.js";
 
 const TOP_VALUES = 3;
@@ -122,7 +122,6 @@ export function tableView(root) {
     if (!cell || !isEditable()) return;
     const { left, top, width } = (byId("cursor") ?? grid.body).getBoundingClientRect(); // it may be scrolled away
     const input = h("textarea", { rows: 1, "aria-label": "New value" });
-    const known = busy ? undefined : grid.wholeText;
     let asShown = null;
     const close = () => {
       editor.remove();
@@ -133,6 +132,7 @@ export function tableView(root) {
       close();
     };
     input.addEventListener("keydown", (event) => {
+      if (event.key === "Escape") close();
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
       save(hasModifier(event));
@@ -143,7 +143,7 @@ export function tableView(root) {
     root.append(editor);
     editor.showPopover();
     input.focus(); // before any waiting, or the letters of a value would act as commands
-    const old = known ?? (await ask("cell", cell)).value;
+    const old = grid.wholeText ?? (await ask("cell", cell)).value;
     if (input.value !== "") return;
     Object.assign(input, { value: old, rows: Math.min(old.split("\n").length, 6) });
     asShown = input.value;
