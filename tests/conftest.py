@@ -1,12 +1,15 @@
 import csv
 import io
 import os
+import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
+import pumice
 from pumice import LocalEngine
 from pumice.cli.main import app
 
@@ -23,9 +26,25 @@ settings.load_profile("seeded")
 ENGINES = {"one partition": {}, "many": {"partition_rows": 37}, "on disk": {"partition_rows": 64, "memory_budget": 0}}
 
 
-@pytest.fixture(params=ENGINES.values(), ids=ENGINES)
+@pytest.fixture(scope="session")
+def spark():
+    """Two real executors. One session serves all tests, since a process can have only one."""
+    if not (find_spec("pyspark") and shutil.which("java")) and not os.environ.get("CI"):
+        pytest.skip("needs the extra spark, and Java")
+    from pumice.engines.spark.starting import session
+
+    with session("local-cluster[2,1,1024]", {}) as started:
+        yield started
+
+
+@pytest.fixture(params=["spark"] if os.environ.get("PUMICE_TEST_ENGINE") == "spark" else ENGINES)
 def engine(request):
-    return LocalEngine(**request.param)
+    """PUMICE_TEST_ENGINE=spark runs every test that takes an engine on Spark instead, which is slow."""
+    if request.param != "spark":
+        return LocalEngine(**ENGINES[request.param])
+    engine = pumice.SparkEngine(request.getfixturevalue("spark"), partition_rows=64)
+    engine.data = lambda frame: frame.collect()
+    return engine
 
 
 @pytest.fixture

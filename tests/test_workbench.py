@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -84,6 +85,12 @@ def click(place, name, exact=True):
     place.get_by_role("button", name=name, exact=exact).first.click()
 
 
+def write(field, text):
+    """Key by key, since `fill` also works in a field that swallows keys."""
+    field.select_text()
+    field.press_sequentially(text)
+
+
 def tab(page, name):
     click(page.locator("#tabs"), name, exact=False)
 
@@ -95,6 +102,16 @@ def from_menu(page, column, item):
 
 def line(page, number):
     return page.locator(f".line[aria-rowindex='{number + 1}'] .cell > span:first-child")
+
+
+def slow_down(page):
+    """As a tunnel or a long table does."""
+    page.evaluate(
+        """() => {
+            const direct = fetch;
+            window.fetch = (...all) => new Promise((wake) => setTimeout(wake, 150)).then(() => direct(...all));
+        }"""
+    )
 
 
 def exported(page, item):
@@ -138,6 +155,15 @@ def test_an_action_on_a_stale_table_and_a_wrong_request_are_refused(serve, order
     expect(page.locator("#history")).to_contain_text("Remove 1 chosen row")
 
 
+def test_a_dropped_file_is_read_as_the_command_says_and_a_hangup_leaves_no_copy(serve, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    server = serve("--header-rows", "0")
+    assert json.loads(server.request("PUT", "~/file?name=a.csv", "a,b\n1,2\n")[1])["read"] == {"header_rows": 0}
+    server.process.send_signal(signal.SIGHUP)
+    assert server.process.wait(60) == 0 and list(scratch.iterdir()) == []
+
+
 def test_a_port_that_is_taken_is_named(command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = command("ui", "--port", taken.getsockname()[1], "--no-browser")
@@ -152,10 +178,10 @@ def test_drop_correct_the_reading_and_export(serve, page, tmp_path):
         "body", "drop", {"dataTransfer": page.evaluate_handle(drop, "Oslo;north\nRome;south\nBern;middle\n")}
     )
     click(page, "Read as utf-8, semicolons", exact=False)
-    page.get_by_label("Rows of the header").fill("9")
+    write(page.get_by_label("Rows of the header"), "9")
     click(page, "Read again")
     expect(page.locator("dialog .failed")).to_contain_text("header_rows")
-    page.get_by_label("Rows of the header").fill("0")
+    write(page.get_by_label("Rows of the header"), "0")
     click(page, "Read again")
     expect(line(page, 1)).to_have_text(["Oslo", "north"])
     assert exported(page, "As JSON Lines").count(b"\n") == 3
@@ -176,7 +202,7 @@ def test_scroll_sort_filter_and_search(serve, page, save):
     from_menu(page, "n", "Sort descending")
     expect(line(page, 1)).to_have_text(["199999", "c"])
     click(page, "c: 100,000 rows")
-    page.get_by_label("Search all columns").fill("9999")
+    write(page.get_by_label("Search all columns"), "9999")
     expect(count).to_have_text("30 of 200,000 rows")
     page.reload()
     expect(count).to_have_text("30 of 200,000 rows")
@@ -197,7 +223,7 @@ def test_review_from_the_keyboard_survives_a_kill_and_replays(serve, page, save,
     page.keyboard.press("r")
     expect(page.locator(".findings tbody tr")).to_have_count(2)
     page.keyboard.press("e")
-    page.get_by_label("Correct value").fill("york")
+    write(page.get_by_label("Correct value"), "york")
     page.keyboard.press("Enter")
     expect(page.locator(".findings tbody tr")).to_have_count(1)
     server.process.kill()
@@ -214,6 +240,45 @@ def test_review_from_the_keyboard_survives_a_kill_and_replays(serve, page, save,
     assert b"you corrected this" in exported(page, "Report")
 
 
+def test_keys_that_come_before_the_answers_mean_what_they_would_after(serve, page, save):
+    slips = [(3, "city", "birmxngham"), (30, "city", "hoover"), (60, "city", "paris"), (90, "city", "quito")]
+    page.goto(serve(save(pl.DataFrame(places(slips)).write_csv())).address)
+    expect(page.locator("#status")).to_contain_text("Examined: 4 findings")
+    line(page, 3).nth(2).click()
+    slow_down(page)
+    for key in "ArrowDown", "a", "ArrowDown", *"earras", "Enter", "ArrowDown", "e", "Backspace", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".cell.changed")).to_have_text(["birmingham✓", "arras✓", "✓"])
+    expect(page.locator("#history")).to_contain_text("→ arras")
+    tab(page, "Review")
+    expect(page.locator(".findings tbody tr")).to_have_count(3)
+    for key in "r", *"esarre", "Enter":
+        page.keyboard.press(key)
+    expect(page.locator(".findings tbody tr")).to_have_count(1)
+    page.keyboard.press("r")
+    tab(page, "Table")
+    expect(page.locator("#status")).to_contain_text("Examined: 0 findings")
+    assert page.locator(".grid").is_visible() and exported(page, "As CSV").count(b",sarre") == 1
+
+
+def test_nothing_acts_on_a_place_that_has_moved(serve, page, save):
+    page.goto(serve(save(pl.DataFrame(places([(3, "city", "hoover")])).write_csv())).address)
+    expect(page.locator("#status")).to_contain_text("Examined")
+    line(page, 1).first.click()
+    slow_down(page)
+    page.get_by_role("button", name="Remove the row").click(click_count=2)
+    expect(page.locator("#history li")).to_have_count(2)
+    from_menu(page, "city", "Change case")
+    click(page, "Apply")
+    tab(page, "Teach")
+    expect(page.get_by_label("city", exact=True)).to_have_value(re.compile("^[A-Z]"))
+    page.get_by_label("Run: In city").uncheck()
+    expect(page.get_by_label("city", exact=True)).to_have_value(re.compile("^[a-z]"))
+    click(page, "Confirm the row")
+    expect(page.locator(".tile").first).to_contain_text("1rows labelled")
+    expect(page.locator("#history li")).to_have_count(3)
+
+
 def test_transform_by_menu_and_by_example_and_rewrite_the_history(serve, page, save):
     people = [
         ["name", "place"],
@@ -227,14 +292,14 @@ def test_transform_by_menu_and_by_example_and_rewrite_the_history(serve, page, s
     expect(page.locator(".preview tbody tr").first).to_contain_text("mary ross→Mary Ross")
     click(page, "Apply")
     from_menu(page, "name", "New column by example")
-    page.get_by_label("New cell of row 1").fill("Ross, M.")
-    page.get_by_label("New cell of row 2").fill("Reed, A.")
+    write(page.get_by_label("New cell of row 1"), "Ross, M.")
+    write(page.get_by_label("New cell of row 2"), "Reed, A.")
     expect(page.get_by_label("New cell of row 3")).to_have_attribute("placeholder", "Wells, I.")
     click(page, "Apply")
     from_menu(page, "place", "Split by example")
     click(page, "Add a part")
     for at, part in enumerate(["Salem", "OR", "97301"], 1):
-        page.get_by_label(f"Example 1, part {at}").fill(part)
+        write(page.get_by_label(f"Example 1, part {at}"), part)
     click(page, "Apply")
     expect(line(page, 2)).to_have_text(["Alan Reed", "San Luis Obispo", "CA", "93401", "Reed, A."])
     click(page, "Edit: In name", exact=False)
@@ -259,7 +324,7 @@ def test_teach_and_rules(serve, page, save):
     expect(found).to_contain_text("in a violation")
     click(found, "Violations")
     expect(found.locator("tbody tr").first).to_contain_text("hoover")
-    page.get_by_label("Write a rule").fill("zip -> cty")
+    write(page.get_by_label("Write a rule"), "zip -> cty")
     click(page, "Add the rule")
     expect(page.locator(".page > .failed")).to_contain_text("Did you mean 'city'?")
     tab(page, "Teach")
@@ -333,7 +398,7 @@ def test_a_wide_and_an_empty_table(serve, page, save):
     page.keyboard.press("Control+End")
     expect(page.locator("#cursor")).to_have_text("r39c149")
     page.keyboard.press("Enter")
-    page.get_by_label("New value").fill("=1+1")
+    write(page.get_by_label("New value"), "=1+1")
     page.keyboard.press("Enter")
     expect(page.locator("#cursor span").first).to_have_text("=1+1")
     page.goto(serve(save("a,b\n", "empty.csv")).address)

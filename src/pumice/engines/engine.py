@@ -168,7 +168,7 @@ class Engine(ABC):
             return np.bincount(_bucket_of(by, count, rows), minlength=count)
 
         rows_in = self.fold(frame.select(ROW, *map(column, dict.fromkeys(by))), sizes, lambda all: np.sum(all, axis=0))
-        slices = np.maximum(-(-rows_in // (_HOT * self.partition_rows)), 1)
+        slices = np.maximum(-(-rows_in // int(_HOT * self.partition_rows)), 1)
         starts = np.cumsum(slices**2) - slices**2
 
         def route(rows: pl.DataFrame) -> Iterator[tuple[int, pl.DataFrame]]:

@@ -14,4 +14,4 @@ def show(job: str, result: Any) -> None:
     for note in result.notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
     # apply may have slimmed, and a cluster's matching tells only its figures
-    _SUMMARIES["slim" if hasattr(result, "levels") else "matched" if hasattr(result, "summary") else job](result)
+    _SUMMARIES["slim" if hasattr(result, "levels") else "matched" if hasattr(result, "figures") else job](result)

@@ -69,7 +69,7 @@ def _linked(result: "Linked") -> None:
 def _matched(result: "Matched") -> None:
     import polars as pl
 
-    found = result.summary
+    found = result.figures
     if "links" in found:
         say(f"Found {counted(found['links'], 'pair')}, {found['relation']}.", style="bold")
     else:

@@ -23,21 +23,21 @@ class Matched:
     """The result of `dedupe` or `link` on Spark."""
 
     table: Table
-    summary: dict[str, Any]
+    figures: dict[str, Any]
     engine: Engine
     destination: Destination | None
     explained: Sequence[int]
 
     @property
     def notes(self) -> list[str]:
-        return list(self.summary["notes"])
+        return list(self.figures["notes"])
 
     @cached_property
     def data(self) -> Any:
         return self.engine.data(self.table.frame.drop(ROW))
 
     def to_dict(self) -> dict[str, Any]:
-        return self.summary | {"output": self.destination and str(self.destination)}
+        return self.figures | {"output": self.destination and str(self.destination)}
 
     def __repr__(self) -> str:
         return f"<Matched: {self.table.height:,} rows>"
@@ -87,22 +87,22 @@ def matched(
                 )
             except InputError as error:
                 raise InputError(_without(here, str(error))) from None
-            summary = result.to_dict() | {"notes": [_without(here, note) for note in result.notes]}
+            figures = result.to_dict() | {"notes": [_without(here, note) for note in result.notes]}
             return (
                 as_table(result.data, tables[0]),
-                summary,
+                figures,
                 {name: path.read_bytes() for name, path in paths.items() if path.exists()},
             )
 
     engine.progress("Matching", 0)
-    table, summary, made = engine.alone(work)
+    table, figures, made = engine.alone(work)
     if destination:
         destination.write(engine, table, None)
     for option, file in places.items():
         if made.get(names[option]) != contents.get(names[option]):
             with file.file(sources[0]) as kept:
                 kept.write(made[names[option]])
-    return Matched(table, summary, engine, destination, given["explain"])
+    return Matched(table, figures, engine, destination, given["explain"])
 
 
 def _content(file: Destination) -> bytes:

@@ -11,7 +11,9 @@ export function h(tag, ...children) {
   for (const [key, value] of Object.entries(properties)) {
     if (value === undefined || value === null) continue;
     if (key === "style") for (const entry of Object.entries(value)) node.style.setProperty(...entry);
-    else if (key.startsWith("on") || (!isSvg && key in node)) node[key] = value;
+    // As a property, a handler that happens to return false would cancel its event, and so swallow what is typed.
+    else if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
+    else if (!isSvg && key in node) node[key] = value;
     else node.setAttribute(key, value);
   }
   return node;
@@ -22,11 +24,15 @@ export function fill(node, ...children) {
   return node;
 }
 
+/** Takes a member out of a set, or puts it in. */
+export const flip = (set, member) => set.delete(member) || set.add(member);
 export const byId = (id) => document.getElementById(id);
 export const grouped = (number) => number.toLocaleString("en-US");
 export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const percent = (share) => (share > 0.99 && share < 1 ? ">99%" : share > 0 && share < 0.01 ? "<1%" : `${Math.round(100 * share)}%`);
 export const button = (label, onclick, kind = "", more = {}) => h(`button.${kind}`, { type: "button", onclick, ...more }, label);
+/** For a button whose place another takes, which the second half of a double click would then hit. */
+export const singly = (onclick) => (event) => event.detail > 1 || onclick();
 export const key = (name) => h("kbd", { "aria-hidden": "true" }, name);
 export const isTyping = (event) => event.target.matches("input:not([type=checkbox]), textarea, select") || document.querySelector("dialog[open]");
 export const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
@@ -76,7 +82,13 @@ export function dialog(title, body, actions, kind = "") {
 
 /** `sections` is {title: [[label, action], ...]}. */
 export function menu(anchor, sections) {
-  const item = ([label, action]) => button(label, () => (list.hidePopover(), action()), "", { role: "menuitem" });
+  function item([label, action]) {
+    const choose = () => {
+      list.hidePopover();
+      action();
+    };
+    return button(label, choose, "", { role: "menuitem" });
+  }
   const parts = Object.entries(sections).map(([title, items]) => h("div", h("h4", title), items.filter(Boolean).map(item)));
   const list = h("div.menu", { popover: "auto", role: "menu", ontoggle: (event) => event.newState === "closed" && list.remove() }, parts);
   const items = [...list.querySelectorAll("button")];
@@ -91,6 +103,12 @@ export function menu(anchor, sections) {
   list.style.left = `${Math.max(8, Math.min(place.left, innerWidth - list.offsetWidth - 8))}px`;
   list.style.top = `${Math.max(8, Math.min(place.bottom + 4, innerHeight - list.offsetHeight - 8))}px`;
   items[0].focus();
+}
+
+/** Gives a function that runs each `work` when those before it have ended. */
+export function turns() {
+  let last = Promise.resolve();
+  return (work) => (last = last.then(work).catch((error) => toast(error.message)));
 }
 
 /** Runs `work` once at a time, and once more if it was wanted meanwhile. `work` is told whether it is outdated. */
