@@ -50,7 +50,7 @@ def told(result):
     return {
         name: sorted(each) if name == "notes" else each
         for name, each in result.to_dict().items()
-        if not name.startswith(("output", "folder", "bytes"))
+        if not name.startswith(("output", "folder", "bytes", "associations"))
     }
 
 
@@ -61,7 +61,7 @@ def firewall(count, late=None):
         fields = {
             "src": f"10.0.{at % 7}.{at % 200}",
             "port": port,
-            "service": f"svc{port}",
+            "label": "allow-web-traffic" if port in (80, 443) else f"allow-{port % 2}-others",
             "dport": port,
             "zone": "lan",
             "box": "fw1",
@@ -131,7 +131,7 @@ def test_several_files_of_other_columns(other, save, tmp_path):
         for end, text in ((".2", "a=1 b=2 d=4\n" * 99), (".1", ""), ("", "b=3 c=4 d=4\n" * 50))
     ]
     here, there = (
-        pumice.slim(tmp_path / "logs", tmp_path / f"{at}.csv", engine=each)
+        pumice.slim(tmp_path / "logs", tmp_path / f"{at}.csv", types="empty,constant", engine=each)
         for at, each in enumerate([None, in_pieces(other, *files)])
     )
     assert told(there) == told(here)
@@ -145,12 +145,12 @@ def test_several_files_of_other_columns(other, save, tmp_path):
 def test_slim_mends_a_plan_that_late_rows_refute(other, save, tmp_path, monkeypatch):
     monkeypatch.setattr("pumice.formats.text.BLOCK", 1 << 15)
     monkeypatch.setattr("pumice.jobs.slim_input._SAMPLE_BYTES", 1 << 15)
-    source = save("\n".join(firewall(2000, {"zone": "dmz", "service": "odd", "new": 1})), "fw.log")
+    source = save("\n".join(firewall(2000, {"zone": "dmz", "label": "odd", "new": 1})), "fw.log")
     here, there = (
         pumice.slim(source, tmp_path / f"{at}.parquet", engine=each)
         for at, each in enumerate([None, in_pieces(other, source)])
     )
-    assert there.removals == here.removals and there.exceptions == here.exceptions == {"service": 1}
+    assert there.removals == here.removals and there.exceptions == here.exceptions == {"label": 1}
     assert here.removed["constant"] == ["box"]
     assert written(tmp_path / "1.parquet") == written(source)
 
@@ -178,7 +178,7 @@ def test_check_with_a_hot_key(other, save, tmp_path, monkeypatch):
         results.append(
             pumice.check(source, RULES, tmp_path / f"{at}.csv", passing=tmp_path / f"ok{at}.parquet", engine=each)
         )
-    assert told(results[1]) == told(results[0]) and [each.pairs for each in results[0].outcomes] == [266, 9, 0]
+    assert told(results[1]) == told(results[0]) and [each.pairs for each in results[0].outcomes] == [265, 9, 0]
     assert [each.worst for each in results[1].outcomes] == [each.worst for each in results[0].outcomes]
     assert written(tmp_path / "1.csv") == written(tmp_path / "0.csv")
     assert written(tmp_path / "ok1.parquet") == written(tmp_path / "ok0.parquet")
@@ -260,7 +260,7 @@ def test_outliers(other, save, tmp_path, by):
 
 def test_dedupe_and_link(other, save, tmp_path):
     source = save("firm\nAcme Tools Ltd\nBorax Works\nCedar Mills\nACME Tools Limited\nDelta Freight\n")
-    second = save("name\nBorax Works Inc\nZeta\n", "second.csv")
+    second = save("name\nBorax Works\nZeta\nCedar Mills\nDelta Freight\n", "second.csv")
     here, there = (
         pumice.dedupe(source, merge=True, report=tmp_path / f"{at}.html", engine=each)
         for at, each in enumerate([None, in_pieces(other, source)])

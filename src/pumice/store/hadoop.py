@@ -174,9 +174,8 @@ class Remote:
         java = self._java
         with self._asked() as (system, own):
             system.mkdirs(own.getParent())
-            written = java.org.apache.hadoop.fs.FileSystem.create(
-                system, own, java.org.apache.hadoop.fs.permission.FsPermission("600")
-            )
+            written = system.create(own, False)
+            system.setPermission(own, java.org.apache.hadoop.fs.permission.FsPermission("600"))
             java.org.apache.hadoop.io.IOUtils.copyBytes(
                 java.java.io.FileInputStream(str(local)), written, 1 << 16, True
             )

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from pumice.formats.several import is_data, oldest_first
 from pumice.model.errors import InputError, writing
@@ -30,6 +29,8 @@ def place_of(location: "str | os.PathLike[str] | Remote") -> Place:
     if not (scheme := re.match(r"([A-Za-z][\w+.:-]+):/", text)):
         return Path(text).expanduser()
     if scheme[1] == "file":
+        from urllib.request import url2pathname
+
         return Path(url2pathname(urlsplit(text).path))
     if re.search("^(postgres|jdbc|https?$|ftp$|mysql)|:", scheme[1]):  # not repeated: it may hold a password
         raise InputError("A URL is given where a file or a folder is needed. Only postgresql:// URLs are read, alone.")

@@ -121,10 +121,11 @@ class SparkEngine(Engine):
             import pyarrow as pa
             from pyspark import TaskContext
 
-            blocks = (pl.DataFrame(pa.Table.from_batches([batch])) for batch in batches)
+            blocks = (pl.DataFrame(pa.Table.from_batches([batch]).rename_columns(schema.names)) for batch in batches)
             return _partitioned(cast(Any, TaskContext.get()).partitionId(), blocks, rows)
 
-        stored, _ = self._store(mapped(given, blobs, as_batches=True), object(), is_numbered=True)
+        plain = given.toDF(*(f"c{at}" for at in range(len(schema))))  # mapInArrow takes a dot for a field of a struct
+        stored, _ = self._store(mapped(plain, blobs, as_batches=True), object(), is_numbered=True)
         if len(stored.shape.schema) == 1:  # it has no rows, so no batch has told its types
             return pl.DataFrame(schema.empty_table()).lazy().select(pl.int_range(pl.len()).alias(ROW), pl.all())
         return stored.frame()
