@@ -1,5 +1,5 @@
 PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing workbench
+BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing workbench spark
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
