@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/pumice clean examples/orders.csv -o demo --key order --force
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

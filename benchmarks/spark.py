@@ -1,6 +1,6 @@
 """Spark beside the local engine: time by size and by executors, what is shuffled, and the driver's memory.
 
-Give `times`, `shuffles` or `memory` to run one part. `memory` needs 30 GB of disk.
+Give `times`, `shuffles` or `memory` to run one part. `memory` needs 12 GB of disk.
 """
 
 import json
@@ -88,11 +88,10 @@ def shuffles(folder):
 
 
 def memory(folder):
-    heading("job", "MB", "seconds", "driver's Python, MB", "driver's JVM, MB")
+    heading("slim, MB", "seconds", "driver's Python, MB", "driver's JVM, MB")
     for megabytes in 1000, 10_000:
         log = log_of(megabytes, folder)
-        for job in "slim", "check":
-            row(job, megabytes, *measured(job, log, 2)[:3])
+        row(megabytes, *measured("slim", log, 2)[:3])
         log.unlink()
 
 
