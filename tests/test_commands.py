@@ -2,8 +2,11 @@
 
 import errno
 import json
+import os
 import re
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -165,3 +168,10 @@ def test_cells_cannot_drive_the_terminal(command, save):
     done = command("profile", save("[red]a\x1b[2J,n\n\x1b]0;x\x07[/b],1\n"))
     assert "[red]a\\x1b[2J" in done.stdout
     assert "\x1b" not in done.output
+
+
+def test_the_first_run_says_that_it_compiles_and_the_second_does_not(save, tmp_path):
+    words = [Path(sys.executable).with_name("pumice"), "convert", save('{"a": 1}\n{"a": 2}\n', "a.jsonl"), "-o", "-"]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+    runs = [subprocess.run(words, env=environment, capture_output=True, text=True) for _ in range(2)]
+    assert [(each.stdout, each.stderr.count("Compiling")) for each in runs] == [("a\n1\n2\n", 1), ("a\n1\n2\n", 0)]

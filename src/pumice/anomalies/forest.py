@@ -1,10 +1,10 @@
 """The isolation forest (Liu, Ting and Zhou): random cuts part a strange row from the others sooner."""
 
 import numpy as np
-from numba import njit
 
 from pumice.anomalies.features import Floats
 from pumice.anomalies.neighbours import Rows, Scorer, draws
+from pumice.model.compiling import kernel
 from pumice.values.hashes import scrambled
 
 _TREES, _DEPTH = 100, 8
@@ -49,7 +49,7 @@ def _tree(points: Floats, luck: Floats) -> tuple[Rows, Floats, Floats]:
     return axes, cuts, depths + _further_depth(np.bincount(nodes - _LEAVES, minlength=_LEAVES))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def total_depths(points: Floats, axes: Rows, cuts: Floats, depths: Floats) -> Floats:
     """A block of points descends together, so that the processor need not wait for each step."""
     totals, nodes = np.zeros(len(points)), np.empty(_BLOCK, np.int64)

@@ -1,6 +1,7 @@
 """The program: its commands, and where it starts."""
 
 import gc
+import logging
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -66,5 +67,7 @@ def run() -> None:
     if "://" in "".join(sys.argv[1:2]):  # the usual message would repeat it, password and all
         print("pumice: Give a command before the URL, such as profile or clean.", file=sys.stderr)
         sys.exit(2)
+    logging.getLogger("pumice").setLevel(logging.INFO)
+    logging.getLogger("pumice").addHandler(logging.StreamHandler())
     gc.set_threshold(100_000)  # imports make many objects, and a job makes few cycles
     app()

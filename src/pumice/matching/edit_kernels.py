@@ -1,9 +1,9 @@
 """The tight loops of matching by edit distance. Texts are runs of code points: `starts` into `letters`."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from pumice.model.compiling import inlined, kernel
 from pumice.values.bits import Words, bit, ones
 
 Ints = NDArray[np.int32]
@@ -13,7 +13,7 @@ _FAR = 1 << 29
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _distance(ours: Letters, theirs: Letters, most: int, work: Ints) -> int:
     """The Damerau-Levenshtein distance, or more than `most`. A swapped pair may have edits between its letters.
 
@@ -54,7 +54,7 @@ def _distance(ours: Letters, theirs: Letters, most: int, work: Ints) -> int:
     return int(work[above, width + 2])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def distances(left: Ints, right: Ints, most: Ints, starts: Starts, letters: Letters, longest: int) -> Ints:
     """For each pair, its distance, or more than its `most`."""
     found, work = np.empty(len(left), np.int32), np.empty((4, longest + 5), np.int32)
@@ -67,7 +67,7 @@ def distances(left: Ints, right: Ints, most: Ints, starts: Starts, letters: Lett
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def bags(starts: Starts, letters: Letters) -> Words:
     """Each text's letters, repeats included, as bits. One edit clears at most one bit, and sets at most one."""
     made, seen = np.zeros(len(starts) - 1, np.uint64), np.zeros(64, np.int64)
@@ -79,7 +79,7 @@ def bags(starts: Starts, letters: Letters) -> Words:
     return made
 
 
-@njit(inline="always")
+@inlined
 def _slot(piece: Letters, segment: int, group: int, mask: int) -> int:
     mixed = (np.uint64(segment) * _BASE + np.uint64(group)) * _BASE
     for letter in piece:
@@ -87,7 +87,7 @@ def _slot(piece: Letters, segment: int, group: int, mask: int) -> int:
     return int(np.int64(mixed >> np.uint64(32)) & mask)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def segment_index(starts: Starts, letters: Letters, groups: Starts, plans: Starts, cuts: Starts) -> tuple[Starts, Ints]:
     """A hash table of the texts by each of their segments: where each slot's list starts, and the lists.
 
@@ -113,7 +113,7 @@ def segment_index(starts: Starts, letters: Letters, groups: Starts, plans: Start
     return lists, holders
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def neighbours(
     asked: Ints,
     texts: tuple[Starts, Letters, Words],
@@ -161,7 +161,7 @@ def neighbours(
     return found[:count].copy()
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def centres(count: int, leaders: Ints, followers: Ints) -> Ints:
     """Each value follows the first leader that follows no other. Pairs come in the order of their followers."""
     chosen = np.arange(count).astype(np.int32)

@@ -1,8 +1,9 @@
 """Sets as bits in 64-bit words, for compiled kernels."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from pumice.model.compiling import inlined
 
 Words = NDArray[np.uint64]
 ONE = np.uint64(1)
@@ -19,12 +20,12 @@ def unpacked(words: Words, width: int) -> NDArray[np.bool_]:
     return np.unpackbits(words.view(np.uint8), axis=1, count=width, bitorder="little").view(np.bool_)
 
 
-@njit(inline="always")
+@inlined
 def bit(at: int) -> np.uint64:
     return ONE << np.uint64(at & 63)
 
 
-@njit(inline="always")
+@inlined
 def ones(word: np.uint64) -> int:
     """The compiler knows this idiom, and makes it one instruction."""
     word = word - ((word >> ONE) & np.uint64(0x5555555555555555))
@@ -33,6 +34,6 @@ def ones(word: np.uint64) -> int:
     return np.int64((word * np.uint64(0x0101010101010101)) >> np.uint64(56))  # type: ignore[return-value]
 
 
-@njit(inline="always")
+@inlined
 def lowest(word: np.uint64) -> int:
     return ones(~word & (word - ONE))

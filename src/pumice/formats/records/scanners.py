@@ -7,10 +7,10 @@ A scanner takes UTF-8 bytes and the bounds of the records in them. It gives:
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from pumice.formats.records.grammar import PastLimit
+from pumice.model.compiling import inlined, kernel
 
 Bytes = NDArray[np.uint8]
 Numbers = NDArray[np.int32]
@@ -27,14 +27,14 @@ _IN_KEY = np.array([chr(byte).isalnum() or chr(byte) in "_.-@[]()/#" or byte > 1
 _IN_LITERAL = np.array([byte < 128 and (chr(byte).isalnum() or chr(byte) in "+-.") for byte in range(256)])
 
 
-@njit(inline="always")
+@inlined
 def _after_space(data: Bytes, at: int, end: int) -> int:
     while at < end and data[at] <= _SPACE:
         at += 1
     return at
 
 
-@njit(inline="always")
+@inlined
 def _closing_quote(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """From just inside a string: where it closes (`end` or more if it does not), and its kind."""
     kind, quote = QUOTED, data[at - 1]
@@ -46,7 +46,7 @@ def _closing_quote(data: Bytes, at: int, end: int) -> tuple[int, int]:
     return at, kind
 
 
-@njit(inline="always")
+@inlined
 def _after_last_comma(data: Bytes, at: int, end: int) -> int:
     """Pass over a comma that nothing follows in its object or its line, as people type."""
     if at < end and data[at] == _COMMA:
@@ -56,7 +56,7 @@ def _after_last_comma(data: Bytes, at: int, end: int) -> int:
     return at
 
 
-@njit(cache=True)
+@kernel
 def _after_brackets(data: Bytes, at: int, end: int, depth: int) -> int:
     """From an opening bracket, or from `depth` inside one: the place after the one that closes it, or -1."""
     while at < end:
@@ -75,7 +75,7 @@ def _after_brackets(data: Bytes, at: int, end: int, depth: int) -> int:
     return -1
 
 
-@njit(cache=True)
+@kernel
 def _key_table(size: int) -> tuple[NDArray[np.int64], Numbers]:
     """Room for the keys in `size` bytes: a hash table of digests and key numbers, whose last row counts them."""
     slots = 8
@@ -84,7 +84,7 @@ def _key_table(size: int) -> tuple[NDArray[np.int64], Numbers]:
     return np.zeros((slots + 1, 2), np.int64), np.empty((slots, 3), np.int32)
 
 
-@njit(inline="always")
+@inlined
 def _key(data: Bytes, start: int, end: int, parent: int, known: NDArray[np.int64], keys: Numbers) -> int:
     """The number of a key, which is given one if it is new."""
     digest = (parent + 2) * _GOLDEN_RATIO
@@ -103,12 +103,12 @@ def _key(data: Bytes, start: int, end: int, parent: int, known: NDArray[np.int64
     return int(known[slot, 1])
 
 
-@njit(inline="always")
+@inlined
 def _put(field: Numbers, record: int, key: int, start: int, end: int, kind: int) -> None:
     field[0], field[1], field[2], field[3], field[4] = record, key, start, end, kind
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
     """Each record is an object. Objects inside it give their own fields; an array is one bare value."""
     known, keys = _key_table(len(data))
@@ -166,7 +166,7 @@ def scan_json(data: Bytes, bounds: NDArray[np.int64]) -> Scan:
     return fields[:count], keys[: known[-1, 0]], sound
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def find_objects(data: Bytes, openers: NDArray[np.int64], wrapped: bool) -> tuple[NDArray[np.int64], int]:
     """The span of each outermost whole object, and where the first thing is that is neither one nor punctuation.
 
@@ -194,14 +194,14 @@ def find_objects(data: Bytes, openers: NDArray[np.int64], wrapped: bool) -> tupl
     return spans[:count], at
 
 
-@njit(inline="always")
+@inlined
 def _after_key(data: Bytes, at: int, end: int) -> int:
     while at < end and _IN_KEY[data[at]]:
         at += 1
     return at
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def scan_pairs(
     data: Bytes, bounds: NDArray[np.int64], assign: int, separator: int, quotes: bool, escapes: bool
 ) -> Scan:

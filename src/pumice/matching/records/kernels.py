@@ -1,8 +1,9 @@
 """The tight loops of record matching, over sparse rows: `starts` into `tokens`, which rise within a row."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from pumice.model.compiling import kernel
 
 Ints = NDArray[np.int32]
 Starts = NDArray[np.int64]
@@ -11,7 +12,7 @@ _SPACE = np.uint8(ord(" "))
 _LENIENCE = 0.85  # below 1, since many pairs of two large clusters have too little in common to tell
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def holders_of(entries: Ints, starts: Starts, tokens: Ints, count: int) -> Ints:
     """The rows that have each token. A row's `entries` name its lists of tokens; -1 is none."""
     holders, last = np.zeros(count, np.int32), np.full(count, -1, np.int32)
@@ -23,7 +24,7 @@ def holders_of(entries: Ints, starts: Starts, tokens: Ints, count: int) -> Ints:
     return holders
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def assembled(entries: Ints, starts: Starts, tokens: Ints, weights: Weights, room: int) -> tuple[Starts, Ints, Weights]:
     """Rows of length 1 from their lists. A token that comes twice has the higher of its weights."""
     ends, made, weighed, end = (
@@ -55,7 +56,7 @@ def assembled(entries: Ints, starts: Starts, tokens: Ints, weights: Weights, roo
     return ends, made[:end], weighed[:end]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sort(tokens: Ints, weights: Weights) -> None:
     """Shell's sort, which allocates nothing: most rows have a few tokens."""
     for gap in 1750, 301, 57, 10, 4, 1:
@@ -67,7 +68,7 @@ def _sort(tokens: Ints, weights: Weights) -> None:
             tokens[place], weights[place] = token, weight
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def inverted(
     first: int, end: int, starts: Starts, tokens: Ints, weights: Weights, count: int
 ) -> tuple[Starts, Ints, Weights]:
@@ -84,7 +85,7 @@ def inverted(
     return lists, holders, held
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def nearest(
     rows: Ints,
     starts: Starts,
@@ -134,7 +135,7 @@ def nearest(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def dot_products(left: Ints, right: Ints, starts: Starts, tokens: Ints, weights: Weights) -> Weights:
     products = np.zeros(len(left), np.float32)
     for at in range(len(left)):
@@ -149,7 +150,7 @@ def dot_products(left: Ints, right: Ints, starts: Starts, tokens: Ints, weights:
     return products
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def edit_distances(left: Ints, right: Ints, starts: Starts, text: NDArray[np.uint8]) -> Ints:
     """With swaps of neighbours, over the first 64 bytes, by Hyyrö's bit-parallel method."""
     distances, masks, one = np.empty(len(left), np.int32), np.zeros(256, np.uint64), np.uint64(1)
@@ -177,7 +178,7 @@ def edit_distances(left: Ints, right: Ints, starts: Starts, text: NDArray[np.uin
     return distances
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def words_found(
     left: Ints, right: Ints, word_starts: Starts, words: NDArray[np.uint8], starts: Starts, text: NDArray[np.uint8]
 ) -> Ints:
@@ -201,7 +202,7 @@ def words_found(
     return found
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _has_word(text: NDArray[np.uint8], word: NDArray[np.uint8]) -> bool:
     for start in range(len(text)):
         if text[start] == word[0] and (start == 0 or text[start - 1] == _SPACE):
@@ -214,7 +215,7 @@ def _has_word(text: NDArray[np.uint8], word: NDArray[np.uint8]) -> bool:
     return False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def average_linkage(
     count: int, left: Ints, right: Ints, chances: Weights, least: float, known: Ints | None = None, wary: bool = False
 ) -> Ints:
@@ -262,7 +263,7 @@ def average_linkage(
     return clusters
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _absorb(large: int, small: int, clusters: Ints, following: Starts, sizes: Ints) -> None:
     """A cluster's rows follow each other in a ring."""
     row = small
@@ -272,7 +273,7 @@ def _absorb(large: int, small: int, clusters: Ints, following: Starts, sizes: In
     sizes[large] += sizes[small]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def one_to_one(count: int, left: Ints, right: Ints) -> NDArray[np.bool_]:
     """Which pairs are taken if each, in turn, is taken while both its rows are free."""
     is_taken, is_used = np.zeros(len(left), np.bool_), np.zeros(count, np.bool_)

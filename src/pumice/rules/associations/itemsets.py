@@ -11,9 +11,9 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
+from pumice.model.compiling import kernel
 from pumice.model.errors import InputError
 from pumice.values.bits import bit, ones
 
@@ -99,7 +99,7 @@ def _joined(blocks: Iterable[Baskets]) -> Baskets:
     return Baskets(np.concatenate([part.items for part in parts]), np.concatenate(ends))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _places(items: Small, ends: Numbers, first: int, end: int) -> tuple[NDArray[np.uint32], Numbers]:
     """For each item of a range, where the rest of each of its baskets starts and ends."""
     bounds = np.zeros(end - first + 2, np.int64)
@@ -119,7 +119,7 @@ def _places(items: Small, ends: Numbers, first: int, end: int) -> tuple[NDArray[
     return rests, bounds[:-1]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _mine(
     items: Small,
     rests: NDArray[np.uint32],

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from pumice.model.compiling import inlined, kernel
 
 Numbers = NDArray[np.int64]
 KEPT = 6  # partners of each probe: five to show, and one that may be the row itself
@@ -78,7 +79,7 @@ def _swept(events: Events, counts: Numbers, partners: Numbers) -> None:
     _sweep(events.ids[order], events.is_probe[order], events.groups[order], second[order], counts, partners)
 
 
-@njit(inline="always")
+@inlined
 def _offer(lowest: Numbers, at: int, candidate: int) -> bool:
     """Put a candidate in its place among the lowest ids so far, if it is one of them."""
     place = KEPT - 1
@@ -91,7 +92,7 @@ def _offer(lowest: Numbers, at: int, candidate: int) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _sweep(
     ids: Numbers, is_probe: NDArray[np.bool_], groups: Numbers, ranks: Numbers, counts: Numbers, partners: Numbers
 ) -> None:
@@ -119,7 +120,7 @@ def _sweep(
             node += node & -node
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _try_pairs(
     ids: Numbers,
     is_probe: NDArray[np.bool_],

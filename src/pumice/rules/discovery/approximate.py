@@ -7,8 +7,8 @@ refinement of its parent's partition, and is tried only on the right sides that 
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 
+from pumice.model.compiling import kernel
 from pumice.rules.discovery.hitting_sets import DEEPEST, Bounds, Sets
 from pumice.rules.discovery.partitions import Small, dissenters, refine, whole_partition
 from pumice.values.bits import ONE, Words, bit, lowest, packed
@@ -31,7 +31,7 @@ def approximate_determinants(
         yield right, Sets(own[own < lefts], (own < lefts).sum(axis=1, dtype=np.int32), work, cut, stopped)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _walk(
     codes: Small, hashes: Words, wanted: Words, budget: int, deepest: int, most_sets: int, most_work: int
 ) -> tuple[Small, int, bool, bool]:

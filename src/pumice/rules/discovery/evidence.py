@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numba import njit
 from numpy.typing import NDArray
 
+from pumice.model.compiling import inlined, kernel
 from pumice.rules.checking.scales import Scales
 from pumice.rules.discovery.partitions import Small
 from pumice.rules.predicates import Cell, Comparison, Operator, Side
@@ -119,12 +119,12 @@ def _pair_states(left: Small, right: Small, is_order: NDArray[np.bool_]) -> tupl
     return states.astype(np.int8), table[:, -1].astype(np.int64)
 
 
-@njit(inline="always")
+@inlined
 def _mixed(mixed: np.uint64, word: np.uint64) -> np.uint64:
     return (mixed ^ word ^ (word >> np.uint64(31))) * _MIXER
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add_all(table: Words, clues: Words) -> int:
     new, one_word = 0, clues.shape[1] == 1
     for at in range(len(clues)):
@@ -136,7 +136,7 @@ def _add_all(table: Words, clues: Words) -> int:
     return new
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(table: Words, clues: Words, at: int, count: np.uint64) -> bool:
     """Count a clue in an open hash table. Gives whether it is new."""
     words, mixed = table.shape[1] - 1, np.uint64(0)
@@ -157,7 +157,7 @@ def _add(table: Words, clues: Words, at: int, count: np.uint64) -> bool:
     return True
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _count_clues(
     left: NDArray[np.int16], right: NDArray[np.int16], is_order: NDArray[np.bool_], first: int, step: int
 ) -> Words:

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from numba import njit
 
+from pumice.model.compiling import kernel
 from pumice.rules.discovery.hitting_sets import Bounds, Sets, by_size, hitting_sets, minimal_edges
 from pumice.rules.discovery.partitions import Small
 from pumice.values.bits import Words, bit, packed
@@ -57,7 +57,7 @@ def _neighbours(codes: Small) -> tuple[Small, Small]:
     return np.concatenate([each[:-1:step] for each in sequences]), np.concatenate([each[1::step] for each in sequences])
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _differences(rows: Small, ones: Small, others: Small) -> Words:
     width = rows.shape[1]
     found = np.zeros((len(ones), (width + 63) // 64), np.uint64)

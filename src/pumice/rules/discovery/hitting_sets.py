@@ -8,9 +8,9 @@ as in FDHits (Bleifuß, Papenbrock, Bläsius, Schirneck and Naumann, 2024).
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from pumice.model.compiling import inlined, kernel
 from pumice.rules.discovery.partitions import Small, refine, whole_partition
 from pumice.values.bits import ONE, Words, bit, lowest, ones
 
@@ -66,7 +66,7 @@ def by_size(edges: Words) -> Words:
     return edges[np.argsort(np.bitwise_count(edges).sum(axis=1), kind="stable")]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def minimal_edges(edges: Words) -> Words:
     """Of edges in order of size, those with no other inside them."""
     kept, count = np.empty_like(edges), 0
@@ -84,7 +84,7 @@ def minimal_edges(edges: Words) -> Words:
     return kept[:count]
 
 
-@njit(inline="always")
+@inlined
 def _enter(edges: Words, edge: int, occurs: Words, uncovered: Words, depth: int) -> None:
     for word in range(edges.shape[1]):
         left = edges[edge, word]
@@ -95,7 +95,7 @@ def _enter(edges: Words, edge: int, occurs: Words, uncovered: Words, depth: int)
         uncovered[level, edge >> 6] |= bit(edge)
 
 
-@njit(inline="always")
+@inlined
 def _weight(edges: Words, words: int, weights: Weights, enough: int) -> int:
     total = 0
     for word in range(words):
@@ -106,7 +106,7 @@ def _weight(edges: Words, words: int, weights: Weights, enough: int) -> int:
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _branching(
     edges: Words, uncovered: Words, weights: Weights, budget: int, free: Words, branch: Words, window: Small
 ) -> int:
@@ -148,7 +148,7 @@ def _branching(
         seen = remaining
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _refuting(rows: Small, starts: Small, groups: int, codes: Small, target: Small, allowed: Words, new: Words) -> int:
     """Fill `new` with the differences of rows that share a group and differ on the target. Gives their number."""
     count = 0
@@ -166,7 +166,7 @@ def _refuting(rows: Small, starts: Small, groups: int, codes: Small, target: Sma
     return count
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _search(
     edges: Words,
     count: int,

@@ -5,13 +5,14 @@ and `sizes[depth]` how many groups there are.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from pumice.model.compiling import kernel
 
 Small = NDArray[np.int32]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def whole_partition(height: int, depths: int, highest_code: int) -> tuple[Small, Small, Small, Small]:
     """Room for a path's partitions, the first being all rows together, and a zeroed tally for `refine`."""
     rows, starts = np.empty((depths + 1, height), np.int32), np.empty((depths + 1, height // 2 + 2), np.int32)
@@ -22,7 +23,7 @@ def whole_partition(height: int, depths: int, highest_code: int) -> tuple[Small,
     return rows, starts, sizes, np.zeros((2, highest_code + 1), np.int32)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def refine(rows: Small, starts: Small, sizes: Small, depth: int, codes: Small, tally: Small) -> None:
     """Split the partition at `depth` by a column, into the next depth."""
     old, new, counts, places = rows[depth], rows[depth + 1], tally[0], tally[1]
@@ -47,7 +48,7 @@ def refine(rows: Small, starts: Small, sizes: Small, depth: int, codes: Small, t
     sizes[depth + 1] = made
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def dissenters(rows: Small, starts: Small, groups: int, codes: Small, counts: Small, enough: int) -> int:
     """The rows that differ from their group's commonest value. Counting stops past `enough`."""
     total = 0
