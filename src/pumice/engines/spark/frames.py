@@ -16,6 +16,8 @@ _WIDER: dict[Any, pl.DataType] = {
     pl.UInt32: pl.Int64(),
     pl.UInt64: pl.Decimal(20, 0),
     pl.Int128: pl.Decimal(38, 0),
+    pl.Float16: pl.Float32(),
+    pl.Duration: pl.Duration("us"),
 }
 
 
@@ -38,11 +40,21 @@ def in_spark_types(frame: pl.LazyFrame) -> pl.LazyFrame:
     def cells(name: str, dtype: pl.DataType) -> pl.Expr:
         if dtype in (pl.Time, pl.Categorical, pl.Enum, pl.Null):
             return as_text(column(name), dtype).alias(name)
-        if isinstance(dtype, pl.Datetime):
-            return column(name).dt.cast_time_unit("us")
-        return column(name).cast(_WIDER.get(dtype.base_type(), dtype))
+        return column(name) if (own := _spark_type(dtype)) == dtype else column(name).cast(own)
 
     return frame.select(cells(name, dtype) for name, dtype in frame.collect_schema().items())
+
+
+def _spark_type(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({each.name: _spark_type(each.dtype) for each in dtype.fields})
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_spark_type(dtype.inner))
+    if isinstance(dtype, pl.Datetime):
+        return pl.Datetime("us", dtype.time_zone)
+    if dtype in (pl.Time, pl.Categorical, pl.Enum):
+        return pl.String()
+    return _WIDER.get(dtype.base_type(), dtype)
 
 
 def spark_schema(schema: pl.Schema) -> tuple[Any, Any]:

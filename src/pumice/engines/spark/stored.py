@@ -9,9 +9,12 @@ import pickle
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import count, groupby
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -139,12 +142,23 @@ class Held:
     """Blobs that Spark keeps on its executors' disks, for as long as this object lives."""
 
     def __init__(self, blobs: Any) -> None:
-        weakref.finalize(self, _release, blobs).atexit = False
+        weakref.finalize(self, _released().put, blobs).atexit = False
 
 
-def _release(blobs: Any) -> None:
-    if blobs.sparkSession.sparkContext._jsc:  # the session may have been stopped
-        blobs.unpersist()
+@cache
+def _released() -> SimpleQueue[Any]:
+    """A thread frees them: the garbage collector may run amid a call to Java, and would get that call's answer."""
+    waiting = SimpleQueue[Any]()
+
+    def release() -> None:
+        while True:
+            blobs = waiting.get()
+            with suppress(Exception):  # the session may be stopping
+                if blobs.sparkSession.sparkContext._jsc:
+                    blobs.unpersist()
+
+    threading.Thread(target=release, daemon=True).start()
+    return waiting
 
 
 @dataclass

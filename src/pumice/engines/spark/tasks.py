@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from uuid import uuid4
 
 import polars as pl
 import pyarrow as pa
@@ -19,7 +20,8 @@ _BATCH = 8 << 20  # bytes
 
 def mapped(given: Any, work: Work, as_batches: bool = False) -> Any:
     """`work` gets a task's blobs, or with `as_batches` the batches of any Spark DataFrame."""
-    payload, versions = packed((work, user_functions()))[0], _versions()
+    # With its own token no plan equals an earlier one, whose rows Spark would give from its cache.
+    payload, versions = packed((work, user_functions(), uuid4()))[0], _versions()
     return given.mapInArrow(lambda batches: _run(payload, versions, batches, as_batches), BLOBS)
 
 
@@ -39,7 +41,7 @@ def _run(payload: bytes, versions: str, batches: Iterator[Any], as_batches: bool
     try:
         if versions != _versions():
             raise InputError(f"The driver has {versions}, and an executor {_versions()}. Pack the environment again.")
-        (work, functions), filling = unpacked(payload)
+        (work, functions, _), filling = unpacked(payload)
         register_all(functions)
         held, size = list[Blob](), 0
         for blob in work(batches if as_batches else blobs_in(batches), filling):
