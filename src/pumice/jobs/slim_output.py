@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -208,14 +208,21 @@ def written(
     stages: Sequence[str],
     added: pl.Series | None = None,
     plan: Plan | None = None,
+    agreed: Mapping[str, pl.DataFrame] | None = None,
 ) -> Outcome:
-    """`added` is one more column for a Parquet table, and no part of the input. A `plan` has been tried."""
+    """`added` is one more column for a Parquet table, and no part of the input.
+
+    A `plan` has been tried on more rows than these, which have `agreed` on entries of its lookups.
+    """
     source = given.source
     with drafts(beside(path), path) as (restore_draft, draft), ThreadPoolExecutor(1) as worker:
         digests = worker.submit(lambda: source.sha256)
         writing = _Writing(given, path, draft, mode_like(source), added)
         if plan:
-            writing.attempt(trial := Trial(plan, given.sample().clear(), wishes))
+            trial = Trial(plan, given.sample().clear(), wishes)
+            for name, entries in (agreed or {}).items():
+                trial.formulas[name].agreed = entries
+            writing.attempt(trial)
             if not trial.holds:
                 raise InputError(f"{source.name} changed while it was being read. Run again when it is complete.")
         else:

@@ -74,6 +74,7 @@ class Formula:
 
     def __init__(self, removal: Removal, values: pl.Series | None = None) -> None:
         self.removal, self.entries, self._stored = removal, LOOKUP.to_frame(), values
+        self.agreed = LOOKUP.to_frame()  # entries that rows elsewhere have decided, for when their keys come
 
     def given(self, rows: pl.DataFrame) -> pl.Series:
         """What the formula gives. Unless its values are stored, a lookup learns new keys from the column itself."""
@@ -108,7 +109,8 @@ class Formula:
                 .len()
                 .sort("len", descending=True, maintain_order=True)
             )
-            new = new.join(counts.unique("key", keep="first").drop("len"), "key", "left", maintain_order="left")
+            ranked = pl.concat([self.agreed, counts.drop("len")])
+            new = new.join(ranked.unique("key", keep="first"), "key", "left", maintain_order="left")
         self.entries = pl.concat([self.entries, new], rechunk=True)
         return keys.join(self.entries, "key", "left", maintain_order="left")["value"]
 

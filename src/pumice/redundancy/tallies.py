@@ -44,14 +44,18 @@ class Tally:
         pairs = _small({name: _added_up([each.pairs[name] for each in parts]) for name in names})
         return cls(sum(each.height for each in parts), witnesses, exceptions, pairs)
 
+    def agreed(self) -> dict[str, pl.DataFrame]:
+        """For each lookup, the entries of the keys with several values, which a part by itself might choose amiss."""
+        return {
+            name: _entries(own.filter(pl.col("key").is_duplicated())).drop("count") for name, own in self.pairs.items()
+        }
+
     def tell(self, trial: Trial) -> None:
         """Leave a new trial as if it had seen the rows itself. A key's entry is its commonest value."""
         formulas, _ = trial.formulas, trial.refuted_by(self.witnesses)
         trial.height, trial.exceptions = self.height, trial.exceptions | self.exceptions
         for name, pairs in self.pairs.items():
-            entries = pairs.sort("count", descending=True, maintain_order=True).unique(
-                "key", keep="first", maintain_order=True
-            )
+            entries = _entries(pairs)
             formulas[name].entries, trial.exceptions[name] = (
                 entries.drop("count"),
                 self.height - int(entries["count"].sum()),
@@ -62,6 +66,10 @@ class Tally:
         trial.holds &= all(
             each.removal.exceptions or not trial.exceptions[name] for name, each in trial.formulas.items()
         )
+
+
+def _entries(pairs: pl.DataFrame) -> pl.DataFrame:
+    return pairs.sort("count", descending=True, maintain_order=True).unique("key", keep="first", maintain_order=True)
 
 
 def _added_up(pairs: list[pl.DataFrame]) -> pl.DataFrame:

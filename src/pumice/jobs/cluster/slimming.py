@@ -6,6 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import polars as pl
+
 from pumice.engines.local import LocalEngine
 from pumice.engines.spark.engine import SparkEngine
 from pumice.formats.several import PARTS_INDEX
@@ -56,7 +58,10 @@ class SpreadInput(SlimInput):
             partial(_piece_input, bool(self.source.parts), self._keeps_text, self.is_discarded),
         )
 
+        agreed: dict[str, pl.DataFrame] = {}
+
         def attempt(trial: Trial) -> None:
+            nonlocal agreed
             plan = trial.plan
 
             def tally(at: int) -> tuple[Tally, list[Read]]:
@@ -73,6 +78,7 @@ class SpreadInput(SlimInput):
             whole, reads = self.spark.folded(len(pieces), tally, merge)
             self._layout = layout_of(self.source, self.options, pieces, reads)
             whole.tell(trial)
+            agreed = whole.agreed()
 
         trial = tried(self.sample(), wishes, attempt)
         outcome, plan = Outcome(trial.plan, trial.height, trial.exceptions), trial.plan
@@ -84,7 +90,7 @@ class SpreadInput(SlimInput):
             made = self.spark.tasks(
                 len(pieces),
                 lambda at: _slim(
-                    *slimming(pieces[at], True), pieces[at], wishes, plan, stages, draft / part_name(at, name)
+                    *slimming(pieces[at], True), pieces[at], wishes, plan, agreed, stages, draft / part_name(at, name)
                 ),
             )
             by_file = groupby(zip(pieces, made, strict=True), lambda each: each[0].file.name)
@@ -115,13 +121,20 @@ def _piece_input(
 
 
 def _slim(
-    source: Source, given: SlimInput | None, piece: Piece, wishes: Wishes, plan: Plan, stages: list[str], place: Place
+    source: Source,
+    given: SlimInput | None,
+    piece: Piece,
+    wishes: Wishes,
+    plan: Plan,
+    agreed: dict[str, pl.DataFrame],
+    stages: list[str],
+    place: Place,
 ) -> tuple[SlimmedPiece, Outcome]:
     if not given:  # it has no records, so it is small
         with source.open() as file:
             return SlimmedPiece(text=file.read()[len(piece.header) :].decode("latin-1")), Outcome(plan, 0, {})
     with TemporaryDirectory(prefix="pumice-") as here:
-        outcome = written(given, wishes, path := Path(here, place.name), stages, plan=plan)
+        outcome = written(given, wishes, path := Path(here, place.name), stages, plan=plan, agreed=agreed)
         put(beside(path), place.with_name(place.name + RESTORE))
         put(path, place)
         sizes = measured_sizes(source, path)
