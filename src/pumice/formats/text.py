@@ -125,6 +125,7 @@ class Text:
         except UnicodeError as error:
             with io.TextIOWrapper(self.source.open(), self.codec, errors="replace") as file:
                 line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
+                line += self.source.lines_before
             raise InputError(
                 f"{self.source.name} is not valid {self.encoding} near line {line:,}. Mend that line, or give the "
                 "file's --encoding; latin-1 reads any bytes."

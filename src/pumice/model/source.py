@@ -39,6 +39,8 @@ class Source:
     database: DatabaseTable = field(default_factory=DatabaseTable)
     encoding: str | None = None  # the guess, if it has been made
     lead: str = field(default="", repr=False)  # of a piece: the first lines of its file, which tell its grammar
+    lines_before: int = 0  # of a piece: what a message adds to the number of a line
+    rows_before: int = 0
 
     @classmethod
     def of_file(cls, path: Path, may_be_empty: bool = False) -> Self:

@@ -121,7 +121,7 @@ def _prove(grammar: Grammar, changes: pl.DataFrame, old: pl.Series, new: pl.Seri
             own[ROW], own["text"], default=before.get(name, nothing), return_dtype=pl.String
         )
         faulty |= wanted.fill_null("") != after.get(name, nothing).fill_null("")
-    for row, name in changes.filter(faulty).head(1).select(ROW, "column").rows():
+    for row, name in changes.filter(faulty).head(1).select(pl.col(ROW) + layout.source.rows_before, "column").rows():
         raise InputError(
             f"A step's value for {name!r} cannot be written into row {row:,} of {layout.source.name}. "
             "Convert the input to CSV or Parquet first."

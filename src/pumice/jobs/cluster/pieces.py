@@ -36,12 +36,14 @@ class Piece:
     end: int | None = None  # None for a whole file
     header: bytes = b""  # what a reader must have seen to read on from the start
     lead: str = ""
+    lines_before: int = 0
 
     def source(self) -> Source:
         if self.end is None:
             return local_copy(self.file)
         content = self.header + _bytes(self.file, self.start, self.end)
-        return Source(self.file.name, content, encoding=self.file.encoding, lead=self.lead)
+        before = self.lines_before - self.header.count(b"\n")
+        return Source(self.file.name, content, encoding=self.file.encoding, lead=self.lead, lines_before=before)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class _Head:
 class _Scan:
     start: int
     end: int
+    lines: int
     directives: bytes
     telling: bytes  # lines beyond ASCII
 
@@ -150,7 +153,7 @@ class _Scanning:
             if len(telling := telling + line) >= TELLING:
                 break
         directives = last_directives(data) if head.options.format in ("zeek", "w3c") else b""
-        return _Scan(start, start + len(data), directives, bytes(telling))
+        return _Scan(start, start + len(data), data.count(b"\n"), directives, bytes(telling))
 
 
 def _whole_records(data: bytes, dialect: Dialect | None) -> int:
@@ -169,12 +172,11 @@ def _cut(file: Source, options: ReadOptions, head: _Head | None, scans: list[_Sc
     if not _is_cuttable(encoding or "utf-8"):
         return [Piece(file, options)]
     file, lead = replace(file, encoding=encoding or "utf-8"), head.lead.decode(encoding or "utf-8", "backslashreplace")
-    pieces, header = list[Piece](), head.header
+    pieces, header, lines = list[Piece](), head.header, 0
     for scan in (each for each in scans if each.start < each.end):
         own = {"footer_rows": 0} if head.dialect and scan.end < file.size else {}
         own |= {"skip_lines": 0} if not head.dialect and scan.start and head.options.skip_lines else {}
-        pieces.append(
-            Piece(file, head.options.model_copy(update=own), scan.start, scan.end, header * bool(scan.start), lead)
-        )
-        header = scan.directives or header
+        settled = head.options.model_copy(update=own)
+        pieces.append(Piece(file, settled, scan.start, scan.end, header * bool(scan.start), lead, lines))
+        header, lines = scan.directives or header, lines + scan.lines
     return pieces
