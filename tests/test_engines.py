@@ -124,6 +124,17 @@ def test_pieces_have_the_rows_of_the_whole(records, size):
     assert [row for each in pieces for row in read(each.source(), each.options)] == read(source, options)
 
 
+def test_a_fault_in_a_piece_has_its_line_in_the_file():
+    source, engine = Source("t.csv", b"a,b\n" + b"1,2\n" * 900 + b"3,\xff\n4,5\n"), LocalEngine()
+    engine.piece_bytes = 1000
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("pumice.jobs.cluster.pieces.BLOCK", 500)
+        *others, last = pieces_of(engine, source, ReadOptions(encoding="utf-8"))
+    with pytest.raises(pumice.InputError, match="line 902"):
+        list(open_reader(last.source(), last.options).blocks())
+    assert others
+
+
 def test_several_files_of_other_columns(other, save, tmp_path):
     (tmp_path / "logs").mkdir()
     files = [
@@ -135,6 +146,7 @@ def test_several_files_of_other_columns(other, save, tmp_path):
         for at, each in enumerate([None, in_pieces(other, *files)])
     )
     assert told(there) == told(here)
+    assert pumice.profile(tmp_path / "1.csv").to_dict()["rows"] == 149
     pumice.restore(tmp_path / "1.csv", tmp_path / "back")
     assert [(tmp_path / "back" / each.name).read_bytes() for each in files] == [each.read_bytes() for each in files]
     assert rows(pumice.transform(tmp_path / "logs", "drop d", engine=other).data) == rows(

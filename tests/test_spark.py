@@ -53,6 +53,25 @@ def test_a_dataframe_goes_in_and_comes_out_with_its_types(spark):
         pumice.clean(given, "run")
 
 
+def test_types_that_spark_lacks_are_widened_inside_lists_and_structs(cluster):
+    own = pl.select(
+        s=pl.struct(n=pl.lit(200, pl.UInt8), kind=pl.lit("a", pl.Categorical)),
+        ids=pl.concat_list(pl.lit(2**63, pl.UInt64)).list.to_array(1),
+        took=pl.duration(seconds=1, time_unit="ns"),
+    )
+    assert rows(cluster.data(own.lazy())) == own.to_dicts()
+
+
+def test_a_slimmed_part_shows_the_exceptions_of_the_whole(cluster, save, tmp_path):
+    lines = list(firewall(600))
+    rare = [f"time=2024-05-01T10:00:00 src=10.0.0.1 port=7 label={each} dport=7 zone=lan box=fw1" for each in "aab"]
+    source = save("\n".join([*rare[:2], *lines, rare[2]]), "fw.log")
+    for at, engine in enumerate([None, cluster]):
+        pumice.slim(source, tmp_path / f"{at}.parquet", engine=engine)
+    here, there = pl.read_parquet(tmp_path / "0.parquet"), pl.read_parquet(tmp_path / "1.parquet/*.parquet")
+    assert there.equals(here) and here["label_exceptions"][-1] == "b"
+
+
 def test_an_executor_that_is_killed_changes_no_answer(spark, cluster, tmp_path):
     @pumice.function
     def fatal_once(text):
@@ -91,6 +110,23 @@ def test_a_folder_of_parts_is_whole_or_absent(cluster, save, tmp_path):
     assert sorted(each.name for each in tmp_path.iterdir()) == ["input.csv", "out.csv"]
 
 
+def test_parts_that_a_step_reads_are_not_replaced(cluster, save, tmp_path):
+    (output := tmp_path / "old.csv").mkdir()
+    save("sku,price\nTL-1001,1\n", "old.csv/part-00000.csv")
+    with pytest.raises(InputError, match="never written to"):
+        pumice.transform(ORDERS, {"step": "append", "file": str(output)}, output, engine=cluster)
+
+
+def test_files_that_steps_name_go_along_to_the_executor(cluster, save, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source, _ = save("town\nBonn\nUlm\n"), save("town,state\nBonn,NW\n", "towns.csv")
+    assert pumice.transform(source, "match town other=towns.csv distance=1", engine=cluster).table.height == 1
+    result = pumice.transform(source, "lookup towns.csv on=town", exceptions="fix.csv", engine=cluster)
+    assert result.exceptions["town"].to_list() == ["Ulm"]
+    with pytest.raises(InputError, match="needs its key"):
+        pumice.transform(source, "pseudonymize town key_file=my.key", exceptions="other.csv", engine=cluster)
+
+
 def test_what_is_missing_is_named(command, orders, monkeypatch, tmp_path):
     assert "goes with --spark" in command("profile", orders, "--spark-conf", "a=b").stderr
     monkeypatch.setattr("pumice.store.hadoop._context", lambda: None)
@@ -115,7 +151,10 @@ def test_slim_and_restore_on_hdfs(hdfs, cluster, save, tmp_path):
     assert (tmp_path / "back" / source.name).read_bytes() == source.read_bytes()
     assert sorted(hdfs.names("/slim")) == ["back", "in", "out.parquet"]
     with pytest.raises(PumiceError, match="absent"):
-        pumice.profile(f"{hdfs.url}/absent.csv", engine=cluster)
+        pumice.profile([f"{hdfs.url}/slim/in", f"{hdfs.url}/absent.csv"], engine=cluster)
+    hdfs.put(source, "/drafts/.out.1.partial/part-00000.log")
+    with pytest.raises(InputError, match="no file"):
+        pumice.profile(f"{hdfs.url}/drafts/*/part-*", engine=cluster)
 
 
 def test_a_run_folder_on_hdfs(hdfs, cluster, save, tmp_path):
@@ -124,12 +163,21 @@ def test_a_run_folder_on_hdfs(hdfs, cluster, save, tmp_path):
     pumice.clean(f"{hdfs.url}/run/in.csv", run := f"{hdfs.url}/run/out", engine=cluster)
     with pytest.raises(InputError, match="--force"):
         pumice.clean(f"{hdfs.url}/run/in.csv", run, engine=cluster)
+    other = f"{hdfs.url}/run/in.csv"
+    for problems, cause in (other, "is the input"), (f"{run}/findings.csv", "part of a run folder"):
+        with pytest.raises(InputError, match=cause):
+            pumice.transform(source, "append other", inputs={"other": other}, problems=problems, engine=cluster)
+    with pytest.raises(InputError, match="part of a run folder"):
+        pumice.slim(source, f"{run}/clean.csv", engine=cluster)
     assert rows(pumice.apply(run, f"{hdfs.url}/run/in.csv", engine=cluster).data) == rows(pumice.clean(source).data)
     pumice.restore(run, tmp_path / "first.parquet", step=0, engine=cluster)
     assert pl.read_parquet(tmp_path / "first.parquet")["city"][3] == "birmxngham"
     hdfs.get("/run/out", tmp_path / "run")
     pumice.restore(tmp_path / "run", tmp_path / "back.csv")
     assert (tmp_path / "back.csv").read_bytes() == source.read_bytes()
+    hdfs.put(save("no Parquet", "decisions"), "/run/out/decisions.parquet")
+    with pytest.raises(InputError, match="damaged"):  # so they are read before their run is replaced
+        pumice.clean(source, run, force=True, engine=cluster)
 
 
 def test_an_archive_on_hdfs_and_its_port_scan_report(hdfs, spark, cluster, save, tmp_path):

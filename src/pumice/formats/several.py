@@ -47,8 +47,9 @@ def files_in(path: Path) -> list[Path]:
 
 
 def is_data(name: str) -> bool:
-    """As against what is hidden, Excel's lock files, and what says that a folder of parts is whole."""
-    return not name.startswith((".", "~$")) and name not in ("_SUCCESS", PARTS_INDEX)
+    """As against what is hidden, Excel's lock files, and what goes with a folder's parts."""
+    is_aside = name in ("_SUCCESS", PARTS_INDEX) or re.fullmatch(r"part-[0-9]{5,}\..*\.restore", name)
+    return not name.startswith((".", "~$")) and not is_aside
 
 
 def is_blank(file: Source) -> bool:

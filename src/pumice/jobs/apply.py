@@ -24,8 +24,9 @@ from pumice.model.step import MAIN
 from pumice.model.table import ROW, Table
 from pumice.steps import Recipe, Slim, Step
 from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections
+from pumice.steps.references import files_named
 from pumice.steps.running import PROBLEMS, Effect, run_recipe
-from pumice.store.places import place_of
+from pumice.store.places import Place, place_of
 from pumice.store.run_folder import RECIPE
 
 if TYPE_CHECKING:
@@ -58,8 +59,7 @@ def apply(
     engine = engine_for(engine, data, *(inputs or {}).values())
     if not isinstance(recipe, Recipe):
         place = place_of(recipe)
-        recipe = recipe_at(place := place / RECIPE if place.is_dir() else place)
-        recipe_path = place if isinstance(place, Path) else None
+        recipe = recipe_at(recipe_path := place / RECIPE if place.is_dir() else place)
     if absent := [number for number in skip if not 1 <= number <= len(recipe.steps)]:
         raise InputError(
             f"The recipe has {counted(len(recipe.steps), 'step')}, so there is no step {absent[0]} to skip."
@@ -120,7 +120,7 @@ class Outputs:
             each for each in (self.table, *self.named.values(), self.recipe, self.problems, self.exceptions) if each
         ]
 
-    def check(self, *inputs: Path | None) -> None:
+    def check(self, *inputs: Place | None) -> None:
         for each in filter(None, (self.problems, *self.named.values())):
             check_written(each.name)
         if self.exceptions:
@@ -136,7 +136,7 @@ def replay(
     outputs: Outputs,
     inputs: Mapping[str, Input] | None = None,
     corrected: Location | Sequence[Location] = (),
-    recipe_path: Path | None = None,
+    recipe_path: Place | None = None,
 ) -> "Applied":
     """Check the names and the outputs, read the inputs, and finish."""
     named = NamedInputs.of(recipe.steps, recipe.inputs, inputs or {}, source, list(outputs.named), engine)
@@ -175,7 +175,12 @@ def finished(
     if engine.is_local or not (outputs.exceptions or (corrections and corrections.files)):
         tables, effects, corrections = run(engine)
     else:  # a row is held back and let in again by its place in the whole table
-        tables, effects, corrections = engine.alone(run)
+        if keyed := [step.name for step in given.steps if step.secrets]:  # it would make a key that no one has
+            raise InputError(
+                f"With --exceptions or --corrected an executor runs the recipe, and {keyed[0]} needs its key here. "
+                "Run that step by itself."
+            )
+        tables, effects, corrections = engine.alone(partial(run, files=files_named(engine, given.steps, inputs)))
         tables = {name: dataclasses.replace(each, reshaped=True) for name, each in tables.items()}
     recipe = Recipe(tuple(each.step for each in effects), given.read, inputs=given.inputs)
     notes = [*_notes(inputs, tables), *corrections.notes()]
@@ -191,9 +196,14 @@ def finished(
 
 
 def _run(
-    tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool, engine: Engine
+    tables: dict[str, Table],
+    steps: Sequence[Step],
+    corrections: Corrections,
+    holds: bool,
+    engine: Engine,
+    files: Mapping[str, Table] | None = None,
 ) -> tuple[dict[str, Table], list[Effect], Corrections]:
-    return tables, run_recipe(engine, tables, steps, corrections, holds), corrections
+    return tables, run_recipe(engine, tables, steps, corrections, holds, files), corrections
 
 
 def _notes(inputs: Mapping[str, Table], tables: Mapping[str, Table]) -> list[str]:

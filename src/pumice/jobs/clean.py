@@ -91,9 +91,10 @@ def clean(
     source = source_of(data, options, engine)
     place = None if output is None else place_of(output)
     if place:  # refuse before the work, not after
-        run_folder.files_to_replace(local_path(str(place)), source, force) if engine.is_local else _check_on_cluster(
-            place, source, force
-        )
+        if engine.is_local:
+            run_folder.files_to_replace(local_path(str(place)), source, force)
+        else:
+            _check_on_cluster(place, source, force)
     if not engine.is_local and (highlight or target):
         raise InputError("--highlight and --to-table do not run on Spark. Leave out --spark, or that option.")
     table = load(engine, source, options)
@@ -105,16 +106,8 @@ def clean(
         raise InputError(f"--highlight marks cells in a workbook, and {source.name} is not one.")
 
     notes, other = list(table.layout.notes), partial(rule_file.table, engine)
-    lessons = read_lessons(
-        engine,
-        table,
-        labels,
-        review,
-        [] if reference is None else [reference],
-        previous,
-        place if isinstance(place, Path) else None,
-        notes,
-    )
+    references = [] if reference is None else [reference]
+    lessons = read_lessons(engine, table, labels, review, references, previous, place, notes)
     reviewed = None if review is None else Review.read(engine, table, review)
 
     scene = scene_of(engine, table, lessons, given, other)

@@ -8,14 +8,14 @@ from typing import Self
 import polars as pl
 
 from pumice.engines.engine import Engine
-from pumice.jobs.inputs import Input, Location, load_here, local_path, read_back, whole_number
+from pumice.jobs.inputs import Input, Location, load_here, read_back, recipe_at, whole_number
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.recipe import Recipe
 from pumice.model.table import ROW, Table, column, require_columns, unused
 from pumice.repair.lessons import CELLS, DECISIONS, Lessons, Reference
 from pumice.store import run_folder
+from pumice.store.places import Place, place_of, source_at
 from pumice.values.cells import as_typed, text_view
 from pumice.values.spacing import trimmed
 from pumice.values.spelling import likeness
@@ -205,11 +205,12 @@ def read_reference(engine: Engine, table: Table, given: Input, options: ReadOpti
     )
 
 
-def read_decisions(folder: Path, schema: pl.Schema = DECISIONS) -> pl.DataFrame:
+def read_decisions(folder: Place, schema: pl.Schema = DECISIONS) -> pl.DataFrame:
     if not (path := folder / run_folder.DECISIONS).is_file():
         return schema.to_frame()
     try:
-        found = pl.read_parquet(path.read_bytes()).cast(DECISIONS)
+        with source_at(path, may_be_empty=True).open_stored() as file:
+            found = pl.read_parquet(file.read()).cast(DECISIONS)
         return pl.concat([schema.to_frame(), found], how="diagonal").select(schema.names())
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path} is damaged. Use a backup of the folder, or remove that file.") from error
@@ -222,18 +223,18 @@ def read_lessons(
     review: Input | None,
     references: Sequence[Input],
     previous: Location | None,
-    replaced: Path | None,
+    replaced: Place | None,
     notes: list[str],
 ) -> Lessons:
     others, folders = [read_reference(engine, table, each, ReadOptions(), None) for each in references], []
     if previous is not None:
-        run = run_folder.RunFolder.open(folder := local_path(previous))
+        run = run_folder.RunFolder.open(folder := place_of(previous))
         folders.append(folder)
-        read = Recipe.load(folder / run_folder.RECIPE).read
+        read = recipe_at(folder / run_folder.RECIPE).read
         options = ReadOptions() if read.table or read.query else read
-        others.append(read_reference(engine, table, folder / run.manifest.output, options, "the earlier run"))
-    if isinstance(review, str | Path) and (local_path(review).parent / run_folder.MANIFEST).is_file():
-        folders.append(local_path(review).parent)  # a second review keeps the first's decisions
+        others.append(read_reference(engine, table, str(folder / run.manifest.output), options, "the earlier run"))
+    if isinstance(review, str | Path) and (place_of(review).parent / run_folder.MANIFEST).is_file():
+        folders.append(place_of(review).parent)  # a second review keeps the first's decisions
     folders += [replaced] if replaced else []  # no decision goes with the run that it was made in
     decisions = pl.concat([DECISIONS.to_frame(), *map(read_decisions, dict.fromkeys(folders))])
     if replaced and previous is None and review is None and decisions.height:

@@ -14,6 +14,10 @@ _DEFUSED = ".csv", ".tsv"
 
 
 def check_exceptions_file(destination: Destination) -> None:
+    if destination.remote:
+        raise InputError(
+            f"An exceptions file is for a person to edit, so put it on this machine, not at {destination}."
+        )
     if not (path := destination.path) or path.suffix.lower() not in (*_DEFUSED, ".xlsx"):
         raise InputError("An exceptions file is for a person to edit. End its name in .csv, .tsv or .xlsx.")
     try:

@@ -22,7 +22,7 @@ from pumice.model.recipe import Recipe
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table, column, require_columns
 from pumice.store.for_people import as_it_was
-from pumice.store.places import Place, place_of, source_at
+from pumice.store.places import Place, place_of, places_of, source_at
 from pumice.values.cells import text_view
 
 
@@ -118,7 +118,9 @@ def source_of(data: Input | Source, options: ReadOptions, engine: Engine | None 
     if len(places) == 1 and is_url(places[0]):
         return database_source(str(places[0]), options)
     if len(places) == 1 and not isinstance(place := place_of(places[0]), Path):  # a small one, for the driver
-        return source_at(place)
+        from pumice.jobs.cluster.reading import source_on_cluster
+
+        return source_on_cluster([place])
     return gather_files(list(map(local_path, places)))
 
 
@@ -151,7 +153,7 @@ def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
     table = load(
         engine := LocalEngine(),
         source,
-        ReadOptions(header_rows=1, footer_rows=0) if source.paths else ReadOptions(),
+        ReadOptions(header_rows=1, footer_rows=0) if places_of(source) else ReadOptions(),
     )
     rows = engine.gather(text_view(table.frame, table.types)).drop(ROW)
     if is_plain := table.layout.format == "delimited":

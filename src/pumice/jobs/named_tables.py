@@ -15,14 +15,14 @@ from pumice.model.recipe import Declared
 from pumice.model.source import Source
 from pumice.model.step import MAIN, Step, checked_name
 from pumice.model.table import Table
-from pumice.store.places import place_of
+from pumice.store.places import Place, place_of, places_of
 
 
 @dataclass(frozen=True)
 class NamedInputs:
     declared: dict[str, Declared]  # with the files of this call, as a saved recipe has them
     sources: dict[str, Source]  # of those that are read
-    paths: list[Path]  # of all, read or not, and of the files that steps name
+    paths: list[Place]  # of all, read or not, and of the files that steps name
 
     @classmethod
     def of(
@@ -48,7 +48,7 @@ class NamedInputs:
             if name not in given and not now[name].file:
                 raise InputError(f"The recipe has no file for its input {name}. Add --input {name}=FILE.")
             sources[name] = source_of(given.get(name, now[name].file), ReadOptions(), engine)
-        paths = [path for source in (*sources.values(), *others) for path in source.paths]
+        paths = [path for source in (*sources.values(), *others) for path in places_of(source)]
         paths += [path for step in steps for path in step.secrets]
         return cls(now, sources, paths + [Path(each.file).expanduser() for each in declared.values() if each.file])
 

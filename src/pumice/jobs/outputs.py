@@ -28,7 +28,7 @@ from pumice.model.table import ROW, Table, column
 from pumice.store.atomic import PRIVATE, new_file, whole_folder
 from pumice.store.for_people import write_for_people, write_text_workbook
 from pumice.store.hadoop import Remote
-from pumice.store.places import Place, place_of, whole_at
+from pumice.store.places import Place, place_of, places_of, whole_at
 from pumice.store.run_folder import check_output_file
 from pumice.values.cells import as_text
 
@@ -104,9 +104,9 @@ class Destination:
     def __str__(self) -> str:
         return f"table {self.database.table}" if self.database else str(self.place or "standard output")
 
-    def check(self, source: Source, *others: Path | None) -> None:
-        if self.path:
-            check_output_file(self.path, *source.paths, *others)
+    def check(self, source: Source, *others: Place | None) -> None:
+        if self.place:
+            check_output_file(self.place, *places_of(source), *others)
 
     def check_table(self, engine: Engine, source: Source) -> None:
         """Before the work, that a cluster may write its parts here."""
@@ -205,12 +205,12 @@ def file_at(place: Location | None) -> Destination | None:
     return Destination.at(place_of(place)) if place else None
 
 
-def check_files(outputs: Iterable[Destination | None], *inputs: Path | None) -> None:
+def check_files(outputs: Iterable[Destination | None], *inputs: Place | None) -> None:
     """Before the work: none is an input, or another output."""
     places = [each.place for each in outputs if each and each.place]
     if len({place.resolve() for place in places}) < len(places):
         raise InputError("Two outputs have the same name. Give each a file of its own.")
-    for path in (each for each in places if isinstance(each, Path)):
+    for path in places:
         if any(given and given.resolve() == path.resolve() for given in inputs):  # a key file may be yet to be made
             raise InputError(f"The output {path} is the input, which is never written to. Give -o another name.")
         check_output_file(path, *inputs)

@@ -26,7 +26,6 @@ from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
 from pumice.store.archive import Archive, is_archive
 from pumice.store.places import Place, folder_at, is_within, place_of, put, whole_at
-from pumice.store.restore_file import beside
 from pumice.store.run_folder import RECIPE, RESTORE, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
 from pumice.store.slimmed_parts import SlimmedParts, fetched
@@ -64,11 +63,14 @@ def restore(
     engine: Engine | None = None,
 ) -> Restored:
     """Write the input of a run folder or a slimmed file, byte for byte. With `step`, write the table after so many."""
-    engine, place = engine or LocalEngine(), place_of(folder).resolve()
+    engine, place = engine or LocalEngine(), place_of(folder)
+    if not engine.is_local:  # executors have another folder; but a link's restore file is beside the link
+        place = place.absolute() if isinstance(place, Path) else place.resolve()
     destination = Destination.of(output, [], None, False, False)
     assert destination is not None
-    if (path := destination.path) and isinstance(place, Path):
-        check_output_file(path, place, beside(place), place.with_suffix("") if place.suffix == RESTORE else None)
+    if destination.place:
+        table = place.parent / place.name.removesuffix(RESTORE)
+        check_output_file(destination.place, place, table, place.parent / (table.name + RESTORE))
     if destination.place and destination.place.exists() and is_within(destination.place, place):
         raise InputError(f"The output {destination} is part of what is restored. Give -o another name.")
     destination.check_new(force, "It may be newer than the run")

@@ -51,10 +51,9 @@ class RuleFile:
         return (self.path.parent if self.path else Path()) / own.as_posix()
 
     @property
-    def paths(self) -> list[Path | None]:
+    def paths(self) -> list[Place | None]:
         """All that it reads."""
-        places = [self.path, *(self.place_of(rule.table) for rule in self.rules() if isinstance(rule, FoundIn))]
-        return [each for each in places if isinstance(each, Path)]
+        return [self.path, *(self.place_of(rule.table) for rule in self.rules() if isinstance(rule, FoundIn))]
 
     def table(self, engine: Engine, name: str) -> Table:
         if name not in self._tables:

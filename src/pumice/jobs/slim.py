@@ -99,7 +99,7 @@ def slim(
         raise InputError(
             f"{clash[0]} is chosen to leave the table, and another option needs it. Give only one of them."
         )
-    place = None if output is None else place_of(output)
+    place, report = None if output is None else place_of(output), local_path(report) if report else None
     if saved := file_at(recipe):
         saved.check(source, *_paths(for_report))
         if place and saved.place and str(saved.place.resolve()).removesuffix(RESTORE) == str(place.resolve()):
@@ -111,7 +111,7 @@ def slim(
         target=target,
         reporter=reporter,
         same=names["--same"],
-        report=local_path(report) if report else None,
+        report=report,
     )
     if saved:
         with saved.file(source) as file:
@@ -131,8 +131,8 @@ def input_for(engine: Engine, source: Source, options: ReadOptions, keeps_text: 
     return SpreadInput(spark_of(engine), source, options, keeps_text)
 
 
-def _paths(data: Input | None) -> list[Path]:
-    return [local_path(data)] if isinstance(data, str | Path) else []
+def _paths(data: Input | None) -> list[Place]:
+    return [place_of(data)] if isinstance(data, str | Path) else []
 
 
 def _kinds(given: Names | None, default: list[Kind]) -> list[Kind]:
@@ -174,7 +174,7 @@ def slim_with(
     path: Place | None,
     single: bool = False,
     force: bool = False,
-    others: Sequence[Path | None] = (),
+    others: Sequence[Place | None] = (),
 ) -> "Slimmed":
     if all(map(step.is_chosen, given.names)) and (given.is_whole or not step.keep):
         raise InputError("No column would be left in the table. Choose one to keep.")
@@ -225,10 +225,13 @@ def _named_for(path: Place, kind: str) -> Place:
     return path.with_name(f"{Path(name).stem}.{kind}{Path(name).suffix}{compression}")
 
 
-def _check_output(place: Place, given: SlimInput, force: bool, others: Sequence[Path | None], restorable: bool) -> None:
+def _check_output(
+    place: Place, given: SlimInput, force: bool, others: Sequence[Place | None], restorable: bool
+) -> None:
     if restorable:
         table_format(Path(place.name))
     if given.is_spread:
+        check_output_file(place, *others, slims=True)
         return check_parts(place, given.source, may_be_slimmed=force)
     path, source = local_path(str(place)), given.source
     for each in path, beside(path):

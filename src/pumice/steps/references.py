@@ -1,7 +1,7 @@
 """Steps that bring in another table: append, join and lookup."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -57,6 +57,28 @@ def other_table(table: Table, given: Any, engine: Engine, sheet: str | None = No
         if sheet:
             raise InputError(f"{given} is a table of the recipe. Give its sheet under inputs.")
         return replace(named := table.named[given], layout=replace(named.layout, notes=()))  # the recipe tells those
+    if isinstance(given, str) and _file_key(given, sheet) in table.named:
+        return table.named[_file_key(given, sheet)]
+    return _read(given, engine, sheet)
+
+
+def files_named(engine: Engine, steps: Sequence[Step], tables: Iterable[str]) -> dict[str, Table]:
+    """The files that steps name, to go with them to an executor, which has another folder and perhaps no such file."""
+    known, found = set(tables), dict[str, Table]()
+    for step in steps:
+        sheet = step.sheet if isinstance(step, _WithTable) else None
+        for name in (name for name in step.others if step.reads_files and name not in known):
+            found[_file_key(name, sheet)] = _read(name, engine, sheet)
+        known.add(step.target)
+    return found
+
+
+def _file_key(name: str, sheet: str | None) -> str:
+    """No table of a recipe has such a name."""
+    return f"{name}\0{sheet or ''}"
+
+
+def _read(given: Any, engine: Engine, sheet: str | None) -> Table:
     source = gather_files([Path(given).expanduser()]) if isinstance(given, str) else frame_source(given)
     return engine.load(open_reader(source, ReadOptions(sheet=sheet)))
 

@@ -1,6 +1,6 @@
 """Running steps in order, with an account of what each did."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any, cast
@@ -16,6 +16,7 @@ from pumice.model.step import MAIN, Step
 from pumice.model.table import ROW, Table, require_columns
 from pumice.steps.column_step import ColumnStep, comma_list
 from pumice.steps.exceptions import NO_EXCEPTIONS, Corrections, exception_rows
+from pumice.steps.references import files_named
 
 PROBLEMS = pl.Schema({"row": pl.Int64(), "column": pl.String(), "value": pl.String(), "reason": pl.String()})
 
@@ -57,7 +58,12 @@ def run_steps(engine: Engine, table: Table, steps: Sequence[Step]) -> tuple[Tabl
 
 
 def run_recipe(
-    engine: Engine, tables: dict[str, Table], steps: Sequence[Step], corrections: Corrections, holds: bool = False
+    engine: Engine,
+    tables: dict[str, Table],
+    steps: Sequence[Step],
+    corrections: Corrections,
+    holds: bool = False,
+    files: Mapping[str, Table] | None = None,
 ) -> list[Effect]:
     """Each step's result goes into `tables`. If it `holds`, the rows that a step cannot handle go no further."""
     effects: list[Effect] = []
@@ -70,7 +76,7 @@ def run_recipe(
             require_columns(step.reads, tables[step.subject].columns, f"Step {number} ({step.name})")
             try:
                 tables[step.subject] = corrections.applied(len(effects) + 1, tables[step.subject], engine)
-                before = replace(tables[step.subject], named=dict(tables))
+                before = replace(tables[step.subject], named={**(files or {}), **tables})
                 after, effect = _settled_and_run(engine, before, step)
                 if holds and effect.problems.height:
                     after, effect = _holding_back(engine, before, effect, len(effects) + 1)
@@ -117,6 +123,7 @@ def _for_each_column(step: Step, table: Table) -> Iterator[Step]:
 def _settled_and_run(engine: Engine, before: Table, step: Step) -> tuple[Table, Effect]:
     if step.spreads or engine.is_local:
         return _run(engine, before, step.settled(before, engine))
+    before = replace(before, named={**files_named(engine, [step], before.named), **before.named})
     after, effect = engine.alone(lambda local: _settled_and_run(local, before, step))
     return replace(after, reshaped=True), effect  # its partitions are no longer those of the input
 

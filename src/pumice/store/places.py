@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 from urllib.parse import urlsplit
@@ -70,13 +71,9 @@ def source_at(place: Place, may_be_empty: bool = False) -> Source:
 
 def remote_files(place: Remote) -> dict[Remote, tuple[int, int]]:
     """As `files_in` gives them, each with its size and time."""
-    found, depth = place.files(), len(place.path.parts)
-    shown = (
-        each
-        for each in found
-        if each == place
-        or all(map(is_data, each.path.parts[depth - 1 + (each.path.parts[:depth] == place.path.parts) :]))
-    )
+    found, named = place.files(), place.path.parts
+    # A wildcard must not take in the draft that a killed run has left.
+    shown = (each for each in found if all(a == b or is_data(a) for a, b in zip_longest(each.path.parts, named)))
     return {each: found[each] for each in sorted(shown, key=lambda each: oldest_first(each.path))}
 
 
@@ -89,6 +86,12 @@ def is_within(place: Place, folder: Place) -> bool:
     if isinstance(place, Path):
         return isinstance(folder, Path) and place.resolve().is_relative_to(folder.resolve())
     return place.resolve().is_relative_to(folder.resolve())
+
+
+def is_same(one: Place, other: Place) -> bool:
+    if isinstance(one, Path) and isinstance(other, Path):
+        return one.exists() and other.exists() and one.samefile(other)
+    return one.resolve() == other.resolve()
 
 
 def local_copy(source: Source) -> Source:

@@ -15,7 +15,7 @@ from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file
-from pumice.store.places import Place, source_at
+from pumice.store.places import Place, is_same, is_within, source_at
 from pumice.store.versioned import read_index
 
 VERSION = 1
@@ -171,20 +171,21 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     return RunFolder.open(place).files
 
 
-def check_output_file(output: Path, *inputs: Path | None, slims: bool = False) -> None:
+def check_output_file(output: Place, *inputs: Place | None, slims: bool = False) -> None:
     """Refuse one of the job's inputs, a part of any run folder and, unless the job `slims`, a slimmed file."""
     if not output.exists():
         return
-    if any(given and given.exists() and output.samefile(given) for given in inputs):
-        raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
+    for given in filter(None, inputs):
+        if is_same(given, output):
+            raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
+        if is_within(given, output) and given.exists():  # a cluster replaces a folder of parts
+            raise InputError(f"The output {output} holds an input, which is never written to. Give -o another name.")
     if not slims and (output.suffix == RESTORE or output.with_name(output.name + RESTORE).exists()):
         raise InputError(f"{output} is part of a slimmed file, which may be a log's only copy. Give another name.")
-    place = output.resolve()
-    for folder in place.parents:
+    place, files = output.resolve(), list[str]()
+    while place != place.parent:
         with suppress(InputError):
-            run = RunFolder.open(folder)
-            if place.relative_to(folder).parts[0] in run.files:
-                break
-    else:
-        return
-    raise InputError(f"The output {output} is part of a run folder. Give -o another name.")
+            files = RunFolder.open(place.parent).files
+        if place.name in files:
+            raise InputError(f"The output {output} is part of a run folder. Give -o another name.")
+        place, files = place.parent, []

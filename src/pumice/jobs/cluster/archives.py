@@ -96,7 +96,7 @@ class _Draft(Archive):
     whole: Archive
 
     def has(self, name: str) -> bool:
-        return self.whole.has(name)
+        return self.whole.has(name) or super().has(name)  # a new part is still here
 
     def fetched(self, name: str) -> Path:
         return self.whole.fetched(name)

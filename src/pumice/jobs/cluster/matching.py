@@ -15,7 +15,7 @@ from pumice.jobs.outputs import Destination, check_files, file_at
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.table import ROW, Table
-from pumice.store.places import source_at
+from pumice.store.places import places_of, source_at
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +61,7 @@ def matched(
     )
     places = {option: file for option, location in files.items() if (file := file_at(location))}
     written = [file for option, file in places.items() if option != "model" and (option != "answers" or given["ask"])]
-    check_files([destination, *written], *(path for each in sources for path in each.paths))
+    check_files([destination, *written], *(path for each in sources for path in places_of(each)))
     for source in sources if destination else ():
         destination.check_table(engine, source)  # type: ignore[union-attr]
     names = {option: f"{list(places.values()).index(file)}/{file.name}" for option, file in places.items()}

@@ -1,6 +1,7 @@
 """An input on a cluster: its files, their digests, and the table that tasks read from their pieces."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -54,7 +55,11 @@ def source_on_cluster(places: Sequence[Place]) -> Source:
         raise InputError("Some inputs are on this machine, and some are not. Give files of one file system.")
     if len(places) == 1 and places[0].is_file():
         return source_at(places[0])
-    found = {file: stamp for each in places if isinstance(each, Remote) for file, stamp in remote_files(each).items()}
+    found: dict[Remote, tuple[int, int]] = {}
+    for place in (each for each in places if isinstance(each, Remote)):
+        if not (own := remote_files(place)) and not re.search(r"[*?\[{]", str(place.path)) and not place.exists():
+            raise InputError(f"{place} does not exist. Check its name and folder.")
+        found |= own
     if not found:
         raise InputError(f"There is no file in or like {places[0]}. Check its name.")
     root = os.path.commonpath([file.path.parent for file in found]).replace(os.sep, "/")

@@ -22,6 +22,8 @@ from pumice.store.run_folder import MANIFEST, Manifest, RunFolder
 def check_run_folder(place: Place, source: Source, force: bool) -> None:
     require_files(source, "A run folder")
     check_apart(place, source)
+    if isinstance(place, Path):
+        run_folder.files_to_replace(place, source, force)
     if not place.exists() or (place.is_dir() and not (names := {each.name for each in place.iterdir()})):
         return
     if not place.is_dir() or MANIFEST not in names or not names <= set(RunFolder.open(place).files):

@@ -20,6 +20,7 @@ from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table
 from pumice.store.places import Place, folder_at, is_within, places_of, whole_at
+from pumice.store.run_folder import check_output_file
 
 if TYPE_CHECKING:
     from pumice.engines.spark.engine import SparkEngine
@@ -43,6 +44,7 @@ def check_parts(place: Place, source: Source, may_be_slimmed: bool = False) -> N
     check_apart(place, source)
     if not place.exists():
         return
+    check_output_file(place, slims=True)
     names = [each.name for each in place.iterdir()] if place.is_dir() else [""]
     if PARTS_INDEX in names and not may_be_slimmed:
         raise InputError(
@@ -96,8 +98,9 @@ def write_table(engine: "SparkEngine", table: Table, folder: Place, name: str, c
 
     def part(number: int, changes: pl.DataFrame) -> None:
         piece, layout = pieces[number]
-        layout = replace(layout, source=piece.source())
-        own = changes.with_columns(pl.col(ROW) - (lasts[number] - layout.height))
+        before = lasts[number] - layout.height
+        layout = replace(layout, source=replace(piece.source(), rows_before=before))
+        own = changes.with_columns(pl.col(ROW) - before)
         if layout.columns:
             with whole_at(folder / part_name(number, "part" + suffix + compression)) as file:
                 write_patched(layout, own, file, compression)
