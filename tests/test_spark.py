@@ -20,6 +20,7 @@ from test_engines import ORDERS, firewall, rows, told
 
 import pumice
 from pumice import InputError, PumiceError
+from pumice.store.places import folder_at, whole_at
 
 
 @pytest.fixture
@@ -108,6 +109,14 @@ def test_a_folder_of_parts_is_whole_or_absent(cluster, save, tmp_path):
         with pytest.raises(InputError, match=cause):
             pumice.transform(source, "trim town", place, engine=cluster)
     assert sorted(each.name for each in tmp_path.iterdir()) == ["input.csv", "out.csv"]
+
+
+def test_a_task_that_outlives_its_job_leaves_no_draft(tmp_path):
+    with pytest.raises(KeyError), folder_at(tmp_path / "out.csv", lambda: None) as draft:
+        raise KeyError
+    with pytest.raises(PumiceError, match="is gone"), whole_at(draft / "part-00001.csv"):
+        pass
+    assert not list(tmp_path.iterdir())
 
 
 def test_parts_that_a_step_reads_are_not_replaced(cluster, save, tmp_path):

@@ -6,7 +6,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import BinaryIO, TypeAlias
 from urllib.parse import urlsplit
 
 from pumice.formats.several import is_data, oldest_first
-from pumice.model.errors import InputError, writing
+from pumice.model.errors import InputError, PumiceError, writing
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import PRIVATE, whole_file
@@ -113,6 +113,7 @@ def _beside(place: Place, state: str) -> Place:
 def whole_at(place: Place, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     """A file that is whole or absent."""
     if isinstance(place, Path):
+        _check_wanted(place)
         with whole_file(place, mode) as file:
             yield file
         return
@@ -122,7 +123,16 @@ def whole_at(place: Place, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     put(path, place)
 
 
+def _check_wanted(place: Place) -> None:
+    """A task may outlive its failed job, and must not make the job's draft again."""
+    while (folder := place.parent) != place:
+        if re.fullmatch(r"(?s)\..*\.[0-9a-f]{8}\.partial", folder.name) and not folder.exists():
+            raise PumiceError(f"The unfinished output {folder} is gone. Give -o a place that every executor can reach.")
+        place = folder
+
+
 def put(local: Path, place: Place) -> None:
+    _check_wanted(place)
     if isinstance(place, Path):
         with local.open("rb") as read, whole_file(place) as file:
             return shutil.copyfileobj(read, file)
@@ -171,7 +181,8 @@ def folder_at(place: Place, check: Callable[[], None]) -> Iterator[Place]:
                 raise
             remove(earlier)
         finally:
-            remove(draft)
+            with suppress(OSError, PumiceError):  # the job's own error is the one to tell
+                remove(draft)
 
 
 def _rename(place: Place, target: Place) -> None:
