@@ -6,14 +6,15 @@ import re
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 from urllib.parse import urlsplit
 
 from pumice.formats.several import is_data, oldest_first
-from pumice.model.errors import InputError, writing
+from pumice.model.errors import InputError, PumiceError, writing
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import PRIVATE, whole_file
@@ -70,13 +71,9 @@ def source_at(place: Place, may_be_empty: bool = False) -> Source:
 
 def remote_files(place: Remote) -> dict[Remote, tuple[int, int]]:
     """As `files_in` gives them, each with its size and time."""
-    found, depth = place.files(), len(place.path.parts)
-    shown = (
-        each
-        for each in found
-        if each == place
-        or all(map(is_data, each.path.parts[depth - 1 + (each.path.parts[:depth] == place.path.parts) :]))
-    )
+    found, named = place.files(), place.path.parts
+    # A wildcard must not take in the draft that a killed run has left.
+    shown = (each for each in found if all(a == b or is_data(a) for a, b in zip_longest(each.path.parts, named)))
     return {each: found[each] for each in sorted(shown, key=lambda each: oldest_first(each.path))}
 
 
@@ -89,6 +86,12 @@ def is_within(place: Place, folder: Place) -> bool:
     if isinstance(place, Path):
         return isinstance(folder, Path) and place.resolve().is_relative_to(folder.resolve())
     return place.resolve().is_relative_to(folder.resolve())
+
+
+def is_same(one: Place, other: Place) -> bool:
+    if isinstance(one, Path) and isinstance(other, Path):
+        return one.exists() and other.exists() and one.samefile(other)
+    return one.resolve() == other.resolve()
 
 
 def local_copy(source: Source) -> Source:
@@ -110,6 +113,7 @@ def _beside(place: Place, state: str) -> Place:
 def whole_at(place: Place, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     """A file that is whole or absent."""
     if isinstance(place, Path):
+        _check_wanted(place)
         with whole_file(place, mode) as file:
             yield file
         return
@@ -119,7 +123,16 @@ def whole_at(place: Place, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     put(path, place)
 
 
+def _check_wanted(place: Place) -> None:
+    """A task may outlive its failed job, and must not make the job's draft again."""
+    while (folder := place.parent) != place:
+        if re.fullmatch(r"(?s)\..*\.[0-9a-f]{8}\.partial", folder.name) and not folder.exists():
+            raise PumiceError(f"The unfinished output {folder} is gone. Give -o a place that every executor can reach.")
+        place = folder
+
+
 def put(local: Path, place: Place) -> None:
+    _check_wanted(place)
     if isinstance(place, Path):
         with local.open("rb") as read, whole_file(place) as file:
             return shutil.copyfileobj(read, file)
@@ -168,7 +181,8 @@ def folder_at(place: Place, check: Callable[[], None]) -> Iterator[Place]:
                 raise
             remove(earlier)
         finally:
-            remove(draft)
+            with suppress(OSError, PumiceError):  # the job's own error is the one to tell
+                remove(draft)
 
 
 def _rename(place: Place, target: Place) -> None:
