@@ -36,5 +36,10 @@ def typed(*words: object) -> str:
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(word) for word in words])
 
 
+def restoring(place: object, output: str) -> str:
+    """The command that gives an original back. Only Spark reaches a URL."""
+    return typed("pumice", "restore", place, "-o", output, *["--spark", "local"] * ("://" in str(place)))
+
+
 def short(value: str | None, most: int = 30) -> str:
     return repr(value if len(value) <= most else value[: most - 1] + "…") if value else "empty"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pumice.cli.terminal import say, short, table, typed
+from pumice.cli.terminal import restoring, say, short, table, typed
 from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
 from pumice.report.marks import around_change
@@ -59,11 +59,8 @@ def _cleaned(result: "Cleaned") -> None:
         todo.append(
             (
                 "Get the original back",
-                typed(
-                    "pumice",
-                    "restore",
+                restoring(
                     folder,
-                    "-o",
                     "originals" if layout.parts else f"original-{split_compression(layout.source.name)[0]}",
                 ),
             )

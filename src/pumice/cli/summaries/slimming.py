@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pumice.cli.summaries.cleaning import size_line
-from pumice.cli.terminal import say, table, typed
+from pumice.cli.terminal import restoring, say, table
 from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
 from pumice.report.words import how_read, savings
@@ -61,7 +61,7 @@ def show_slimmed(result: "Slimmed") -> None:
             else "the input's bytes"
         )
         say(f"Wrote {listed(result.outputs, _SHOWN)}. With the .restore file beside it, this is proved to give {what}:")
-        say("  " + typed("pumice", "restore", result.outputs[0], "-o", back))
+        say("  " + restoring(result.outputs[0], back))
 
 
 def _matched(result: "Fields") -> None:
