@@ -26,7 +26,7 @@ _DEFAULTS = {
 
 
 def session(master: str, settings: Mapping[str, str]) -> Any:
-    if not all(map(find_spec, ("pyspark", "pandas", "cloudpickle"))):
+    if not all(map(find_spec, ("pyspark", "pandas"))):
         raise missing_extra("spark", "--spark")
     home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=home and str(Path(home, "bin"))):
