@@ -1,14 +1,15 @@
-"""The cells in which two states of a table differ."""
+"""The cells in which two states of a table differ. The rows must be the same."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
 from pumice.engines.engine import Engine
+from pumice.formats.changes import NO_CHANGES
 from pumice.model.table import ROW, Table, column
 from pumice.values.cells import as_text
 
-NO_CHANGES = pl.DataFrame(schema={ROW: pl.Int64, "column": pl.String, "text": pl.String})
+_BATCH_CELLS = 1 << 20
 
 
 def changed_cells(engine: Engine, before: pl.LazyFrame, after: Table, names: Iterable[str]) -> pl.DataFrame:
@@ -18,21 +19,50 @@ def changed_cells(engine: Engine, before: pl.LazyFrame, after: Table, names: Ite
 
 def changes_by_column(before: pl.LazyFrame, after: Table, names: Iterable[str]) -> Iterator[pl.LazyFrame]:
     for name in names:
-        differing = _side_by_side(before, after, name).filter(pl.col("old").ne_missing(pl.col("new")))
-        yield differing.select(ROW, column=pl.lit(name), text=as_text(pl.col("new"), differing.collect_schema()["new"]))
+        compared = _compared(before, after, [name]).filter("changed0")
+        yield compared.select(ROW, column=pl.lit(name), text=as_text(pl.col("new0"), after.types[name]))
 
 
-def _side_by_side(before: pl.LazyFrame, after: Table, name: str) -> pl.LazyFrame:
-    """ROW, `old` and `new`: as text, if the column's type has changed."""
-    old, new = before.collect_schema()[name], after.types[name]
-    cells = [column(name) if old == new else as_text(column(name), dtype) for dtype in (old, new)]
-    return pl.concat([before.select(old=cells[0]), after.frame.select(ROW, new=cells[1])], how="horizontal")
+def changes_in_order(
+    engine: Engine, before: pl.LazyFrame, after: Table, names: Sequence[str]
+) -> Iterator[pl.DataFrame]:
+    """The same cells in batches, each for later rows than the one before."""
+    if not names:
+        return
+    flags, texts = pl.selectors.starts_with("changed"), pl.selectors.starts_with("new")
+    compared = _compared(before, after, names).filter(pl.any_horizontal(flags))
+    compared = compared.with_columns(
+        as_text(pl.col(f"new{at}"), after.types[name]).alias(f"new{at}") for at, name in enumerate(names)
+    )
+    for partition in engine.partitions(compared):
+        for rows in partition.iter_slices(max(_BATCH_CELLS // len(names), 1)):
+            places = pl.concat(rows.select(flags)).arg_true()
+            yield pl.DataFrame(
+                {
+                    ROW: rows[ROW].gather(places % rows.height),
+                    "column": pl.Series(names).gather(places // rows.height),
+                    "text": pl.concat(rows.select(texts)).gather(places),
+                }
+            )
+
+
+def _compared(before: pl.LazyFrame, after: Table, names: Sequence[str]) -> pl.LazyFrame:
+    """ROW, and for the nth name `newN` and whether it has `changedN`: as text, if the column's type has changed."""
+    types, old, new, changed = before.collect_schema(), {}, {}, {}
+    for at, name in enumerate(names):
+        old[f"old{at}"], new[f"new{at}"] = column(name), column(name)
+        was, now = pl.col(f"old{at}"), pl.col(f"new{at}")
+        if types[name] != after.types[name]:
+            was, now = as_text(was, types[name]), as_text(now, after.types[name])
+        changed[f"changed{at}"] = was.ne_missing(now)
+    both = pl.concat([before.select(**old), after.frame.select(ROW, **new)], how="horizontal")
+    return both.select(ROW, *new, **changed)
 
 
 def count_changes(engine: Engine, before: Table, after: Table, names: Iterable[str]) -> int:
-    """The cells of those columns that differ, or are new and filled. The rows must be the same."""
+    """The cells of those columns that differ, or are new and filled."""
     flags = (
-        _side_by_side(before.frame, after, name).select(pl.col("old").ne_missing(pl.col("new")))
+        _compared(before.frame, after, [name]).select("changed0")
         if name in before.types
         else after.frame.select(column(name).is_not_null())
         for name in names

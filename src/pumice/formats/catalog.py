@@ -8,14 +8,17 @@ from typing import BinaryIO
 
 import polars as pl
 
+from pumice.formats.changes import Changes
 from pumice.formats.columnar import ColumnarReader, patch_columnar, write_arrow, write_parquet
 from pumice.formats.delimited import DelimitedReader
-from pumice.formats.delimited_writer import patch_delimited, write_delimited
+from pumice.formats.delimited_patching import patch_delimited
+from pumice.formats.delimited_writer import write_delimited
 from pumice.formats.evtx import EvtxReader
 from pumice.formats.excel.writing import write_table_workbook
 from pumice.formats.reader import Reader
 from pumice.formats.records.json_writer import write_json_lines
-from pumice.formats.records.reading import UNPARSED, RecordReader, patch_records
+from pumice.formats.records.patching import patch_records
+from pumice.formats.records.reading import UNPARSED, RecordReader
 from pumice.formats.records.recognition import recognise
 from pumice.formats.several import SeveralReader
 from pumice.formats.text import Text, guess_encoding
@@ -122,21 +125,20 @@ def needs_whole_table(name: str) -> bool:
     return _WRITERS.get(_suffix_of(name)) is write_json_lines
 
 
-def write_patched(layout: Layout, changes: pl.DataFrame, file: BinaryIO, compression: str) -> None:
-    """Write one source file with `changes` (ROW, column, text) made. With none, these are its bytes."""
-    source = layout.source
-    converted = becomes_xlsx(layout)
-    if changes.is_empty() and not converted and compression == source.compression:
+def write_patched(layout: Layout, changes: Changes, file: BinaryIO, compression: str) -> None:
+    """Write one source file with the `changes` to its rows made. With none, these are its bytes."""
+    source, is_same = layout.source, not changes.any_within(layout.height) and not becomes_xlsx(layout)
+    if is_same or layout.format in ("excel", "evtx"):
+        cells = changes.take(layout.height, layout).with_columns(pl.col(ROW) + 1)
+    if is_same and compression == source.compression:
         return source.copy_to(file, stored=True)
     with packing(file, compression) as packed:
-        if changes.is_empty() and not converted:
+        if is_same:
             source.copy_to(packed)
         elif layout.format == "excel":
             from pumice.formats.excel.patching import patch_workbook
 
-            patch_workbook(layout, changes, packed)
-        elif layout.format == "evtx" or not set(changes["column"]) <= set(layout.columns):
-            raise InputError(f"{source.name} has no place for what a step writes. Give -o a .csv or .parquet file.")
+            patch_workbook(layout, cells, packed)
         else:
             patchers = {"delimited": patch_delimited, "parquet": patch_columnar, "arrow": patch_columnar}
             patchers.get(layout.format, patch_records)(layout, changes, packed)

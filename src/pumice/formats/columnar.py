@@ -5,6 +5,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
+from pumice.formats.changes import Changes
 from pumice.formats.reader import Reader
 from pumice.model.errors import InputError
 from pumice.model.layout import Format, Layout, ReadOptions
@@ -90,14 +91,14 @@ def write_arrow(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], f
             writer.write_table(block.cast(plain).to_arrow())  # type: ignore[arg-type]
 
 
-def patch_columnar(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
-    """Copy the source with `changes` (ROW, column, text) made. Other columns never pass through Polars."""
-    source, rows_before = layout.source.seekable(), 0
+def patch_columnar(layout: Layout, changes: Changes, file: BinaryIO) -> None:
+    """Copy the source with `changes` made. Other columns never pass through Polars."""
+    source = layout.source.seekable()
     with source.open() as original:
         schema, batches, new_writer = _opened(original, layout.format)
         with new_writer(file, schema) as writer:
             for batch in batches:
-                here = changes.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + batch.num_rows))
+                here = changes.take(batch.num_rows, layout)
                 for (name,), cells in here.partition_by("column", as_dict=True).items():
                     field, old = schema.field(name), pl.Series(batch.column(name))
                     new = cells.select(from_text(pl.col("text"), old.dtype)).to_series()
@@ -105,7 +106,6 @@ def patch_columnar(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> Non
                         raise InputError(
                             f"Column {name!r} of {source.name} holds {old.dtype}, and a step writes other text."
                         )
-                    patched = old.scatter(cells[ROW] - rows_before - 1, new).rechunk().to_arrow()
+                    patched = old.scatter(cells[ROW], new).rechunk().to_arrow()
                     batch = batch.set_column(layout.columns.index(name), field, patched.cast(field.type))
                 writer.write_batch(batch)
-                rows_before += batch.num_rows

@@ -10,8 +10,10 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from pumice.formats.splicing import Offsets
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 
@@ -151,6 +153,17 @@ class Dialect:
         else:
             records = self._records(text)
         return records.filter(records != "")
+
+    def field_edges(self, data: bytes, strict: bool) -> Offsets:
+        """Where each field starts, and the end of `data`, which is whole records with their line ends."""
+        if not strict:
+            fields = pl.Series([data]).cast(pl.String).str.extract_all(f"{self._field}(?:{self._separator}|{LINE_END})")
+            return np.cumsum(np.append(0, fields.explode().str.len_bytes()), dtype=np.int64)
+        codes = np.frombuffer(data, np.uint8)
+        ends = (codes == ord(self.separator)) | (codes == ord("\n"))
+        if self.quote and self.quote.encode() in data:
+            ends &= ~np.logical_xor.accumulate(codes == ord(self.quote))
+        return np.append(0, np.flatnonzero(ends) + 1)
 
     def body(self, record: pl.Expr) -> pl.Expr:
         """A record without its line end."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from pumice.formats.records.keyed import Json
+from pumice.formats.records.patching import rewritten
 from pumice.formats.records.reading import within_limits
 from pumice.model.scratch import Scratch
 from pumice.model.source import DatabaseTable
@@ -50,12 +51,13 @@ def made_whole(frame: pl.LazyFrame, origin: DatabaseTable, changes: pl.DataFrame
     )
     for name in keyed:
         own = changes.filter(pl.col("column").is_in([flat for flat, place in origin.keys.items() if place[0] == name]))
-        texts = dict(whole.select(ROW, column(name)).filter(pl.col(ROW).is_in(own[ROW].implode())).collect().rows())
-        for row, flat, text in own.select(ROW, "column", "text").iter_rows():
-            texts[row] = Json().rewrite(texts[row] or "{}", origin.keys[flat][1], text)
-        cells = (
-            pl.col(ROW).replace_strict(texts, default=column(name), return_dtype=pl.String) if texts else column(name)
-        )
+        cells = column(name)
+        if own.height:
+            keys = pl.col("column").replace_strict({flat: key for flat, (_, key) in origin.keys.items()})
+            own = own.sort(ROW, maintain_order=True).with_columns(keys, at=pl.col(ROW).rle_id())
+            rows, old = whole.select(ROW, cells.fill_null("{}")).filter(pl.col(ROW).is_in(own[ROW].implode())).collect()
+            new = rewritten(Json(), old.alias("document"), own)
+            cells = pl.col(ROW).replace_strict(rows, new, default=cells, return_dtype=pl.String)
         if origin.types[name].endswith("hstore"):
             cells = cells.map_batches(_as_hstore, pl.String, is_elementwise=True)
         whole = whole.with_columns(cells.alias(name))

@@ -11,8 +11,10 @@ from typing import Any, Unpack, get_args
 
 import polars as pl
 
+from pumice.engines.changes import changed_cells
 from pumice.engines.engine import Engine
 from pumice.formats.catalog import own_suffix, write_patched
+from pumice.formats.changes import Changes
 from pumice.jobs.corrections import Review, read_lessons
 from pumice.jobs.inputs import (
     Input,
@@ -282,10 +284,13 @@ class Cleaned:
         if self.table.reshaped:
             Destination(path, path.name).write(self.engine, self.table, None)
             return None
-        changes = changes_of(self.engine, self.table, (name for step in self.recipe.steps for name in step.writes))
+        changed = dict.fromkeys(name for step in self.recipe.steps for name in step.writes)
         if self.highlight:
             reasons = self.findings.frame.select(pl.col("row").alias(ROW), "column", "reason", old="value")
-            changes = changes.join(reasons, [ROW, "column"], maintain_order="left")
+            cells = changed_cells(self.engine, self.table.original, self.table, changed)
+            changes = Changes([cells.join(reasons, [ROW, "column"], maintain_order="left")])
+        else:
+            changes = changes_of(self.engine, self.table, changed)
         if layout.parts:
             write_copies(layout, changes, path)
             return None

@@ -12,9 +12,10 @@ from typing import Any, BinaryIO, Self
 
 import polars as pl
 
-from pumice.engines.changes import changed_cells
+from pumice.engines.changes import changed_cells, changes_in_order
 from pumice.engines.engine import Engine
 from pumice.formats.catalog import becomes_xlsx, is_own_format, write_afresh, write_patched
+from pumice.formats.changes import Changes
 from pumice.formats.documents import made_whole
 from pumice.formats.postgres import Mode, is_url, write_database
 from pumice.jobs.cluster.writing import check_apart, check_parts, parts_at, write_parts, write_table
@@ -69,7 +70,8 @@ class DatabaseTarget:
             types = {name: origin.types[name] for name, _ in same if name in origin.types and name not in changed}
             origin = DatabaseTable(types=types, tables=origin.tables)
         elif origin.documents:
-            table = table.with_frame(made_whole(table.frame, origin, changes_of(engine, table, origin.keys)))
+            changes = changed_cells(engine, table.original, table, origin.keys)
+            table = table.with_frame(made_whole(table.frame, origin, changes))
         write_database(engine.partitions(table.frame.drop(ROW)), table.types, origin, self.url, self.table, self.mode)
 
 
@@ -216,15 +218,14 @@ def check_files(outputs: Iterable[Destination | None], *inputs: Place | None) ->
         check_output_file(path, *inputs)
 
 
-def changes_of(engine: Engine, table: Table, changed: Iterable[str]) -> pl.DataFrame:
-    return changed_cells(engine, table.original, table, dict.fromkeys(changed))
+def changes_of(engine: Engine, table: Table, changed: Iterable[str]) -> Changes:
+    return Changes(changes_in_order(engine, table.original, table, list(dict.fromkeys(changed))))
 
 
-def write_copies(layout: Layout, changes: pl.DataFrame, folder: Path) -> None:
+def write_copies(layout: Layout, changes: Changes, folder: Path) -> None:
     """A patched copy of each of several files, under its own name."""
-    for part, rows_before in layout.spans():
-        own = changes.with_columns(pl.col(ROW) - rows_before).filter(pl.col(ROW).is_between(1, part.height))
+    for part in layout.parts:
         converted = becomes_xlsx(part)
         with new_file(folder / (part.source.name + ".xlsx" * converted)) as file:
-            write_patched(part, own, file, "" if converted else part.source.compression)
+            write_patched(part, changes, file, "" if converted else part.source.compression)
     layout.source.check_unchanged()

@@ -26,8 +26,8 @@ class Grammar(ABC):
     def parse(self, records: pl.Series) -> Parsed: ...
 
     @abstractmethod
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
-        """The record with one field changed and all else as it was. Unchanged, if it has no place for that field."""
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        """Each record with one field changed and all else as it was. Unchanged, if it has no place for that field."""
 
     def directives(self, lines: pl.Series) -> pl.Series:
         """Which lines are comments or directives, not records."""
@@ -61,9 +61,10 @@ class Escapes:
 
         return re.sub(r"((?:\\x[0-9A-Fa-f]{2})+)|\\(.)", meaning, text)
 
-    def make(self, text: str) -> str:
+    def make(self, text: pl.Expr) -> pl.Expr:
         codes = {char: f"\\x{ord(char):02x}" for char in "\t\r\n"} if self.hexadecimal else {}
-        return text.translate(str.maketrans(codes | {meaning: "\\" + code for code, meaning in self.meanings.items()}))
+        codes |= {meaning: "\\" + code for code, meaning in self.meanings.items()}
+        return text.str.replace_many(codes) if codes else text
 
 
 def backslashed(characters: str, controls: str = "", hexadecimal: bool = False) -> Escapes:

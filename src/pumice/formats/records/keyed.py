@@ -1,7 +1,6 @@
 """Records whose fields carry their names: JSON objects and key=value pairs."""
 
 import json
-import re
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pumice.formats.records.grammar import Escapes, Grammar, Parsed, PastLimit, backslashed
+from pumice.formats.splicing import Offsets, cut_at, joined, spliced
+from pumice.values.cells import as_json
 
 if TYPE_CHECKING:
     from pumice.formats.records.scanners import Scan
@@ -26,6 +27,7 @@ class _Scanned:
     """A scan, with its fields sorted into named columns."""
 
     data: bytes
+    bounds: Offsets
     scan: "Scan"
     names: list[str]  # of the keys
 
@@ -51,12 +53,8 @@ class _Scanned:
 
     def values(self) -> pl.Series:
         """The text of every field as written."""
-        import pyarrow as pa
-
-        # Read as Arrow's offsets, the spans make every other string a value, with nothing copied.
-        offsets = np.append(self.scan[0][:, _START : _END + 1].ravel(), len(self.data)).astype(np.int64)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.data)]
-        return pl.Series(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)).gather_every(2)
+        offsets = np.append(self.scan[0][:, _START : _END + 1].ravel(), len(self.data))
+        return cut_at(self.data, offsets).gather_every(2)
 
 
 class KeyedGrammar(Grammar):
@@ -67,28 +65,27 @@ class KeyedGrammar(Grammar):
     def _decoded(self, values: pl.Series, kinds: NDArray[np.int32]) -> pl.Series: ...
 
     @abstractmethod
-    def _written(self, text: str | None, quoted: bool) -> str: ...
+    def _written(self, texts: pl.Series, quoted: pl.Expr) -> pl.Expr: ...
 
     def _name(self, key: str) -> str:
         return key
 
-    def _added(self, record: str, name: str, text: str) -> str:
-        return record
+    def _added(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        return records
 
-    def _scanned(self, data: bytes, lengths: NDArray[np.int64]) -> _Scanned:
-        scan = self._scan(np.frombuffer(data, np.uint8), np.cumsum(np.append(0, lengths)))
+    def _scanned(self, records: pl.Series) -> _Scanned:
+        data, bounds = joined(records)
+        scan = self._scan(np.frombuffer(data, np.uint8), bounds)
         names: list[str] = []
         for parent, start, end in scan[1].tolist():
             name = self._name(data[start:end].decode())
             names.append(name if parent < 0 else f"{names[parent]}.{name}")
-        return _Scanned(data, scan, names)
+        return _Scanned(data, bounds, scan, names)
 
     def parse(self, records: pl.Series) -> Parsed:
         from pumice.formats.records.scanners import ESCAPED, QUOTED
 
-        records = records.fill_null("")
-        data = records.str.join("").cast(pl.Binary).item()
-        scanned = self._scanned(data, records.str.len_bytes().to_numpy().astype(np.int64))
+        scanned = self._scanned(records)
         fields, _, sound = scanned.scan
         kinds = np.ascontiguousarray(fields[:, _KIND])
         values = self._decoded(scanned.values(), kinds).append(pl.Series([None], dtype=pl.String)).rechunk()
@@ -101,15 +98,18 @@ class KeyedGrammar(Grammar):
         strings = frozenset(name for name, chosen in scanned.columns.items() if quoted[chosen].any())
         return Parsed(cells, pl.Series(sound), strings)
 
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
         from pumice.formats.records.scanners import ESCAPED, QUOTED
 
-        scanned = self._scanned(data := record.encode(), np.array([len(data)]))
-        if name not in scanned.columns:
-            return record if text is None else self._added(record, name, text)
-        *_, start, end, kind = scanned.scan[0][scanned.columns[name][0]].tolist()
-        quoted = kind in (QUOTED, ESCAPED)
-        return data[: start - quoted].decode() + self._written(text, quoted) + data[end + quoted :].decode()
+        scanned = self._scanned(records)
+        owners, _, starts, ends, kinds = scanned.scan[0][scanned.columns.get(name, [])].T
+        quoted = (kinds == QUOTED) | (kinds == ESCAPED)
+        written = pl.select(self._written(texts.gather(owners), pl.lit(pl.Series(quoted)))).to_series()
+        records = cut_at(*spliced(scanned.data, scanned.bounds, starts - quoted, ends + quoted, written))
+        lacking = texts.is_not_null().scatter(owners, False).arg_true()
+        if lacking.is_empty():
+            return records
+        return records.scatter(lacking, self._added(records.gather(lacking), name, texts.gather(lacking)))
 
 
 class Json(KeyedGrammar):
@@ -138,15 +138,16 @@ class Json(KeyedGrammar):
             values = values.scatter(escaped, text)
         return values.set(pl.Series(kinds == NULL), None) if (kinds == NULL).any() else values
 
-    def _written(self, text: str | None, quoted: bool) -> str:
-        if text is not None and not quoted and (re.fullmatch(JSON_LITERAL, text) or _is_array(text)):
-            return text
-        return json.dumps(text, ensure_ascii=False)
+    def _written(self, texts: pl.Series, quoted: pl.Expr) -> pl.Expr:
+        text, bracketed = pl.lit(texts), texts.filter(texts.str.contains(r"^\s*\[")).unique()
+        is_value = text.str.contains(f"^(?:{JSON_LITERAL})$") | text.is_in(list(filter(_is_array, bracketed)))
+        return pl.when(~quoted & is_value).then(text).otherwise(as_json(text, pl.String()).fill_null("null"))
 
-    def _added(self, record: str, name: str, text: str) -> str:
-        inside, brace, after = record.rpartition("}")
-        comma = "" if inside.rstrip().endswith("{") else ","
-        return f"{inside}{comma}{self._written(name, True)}:{self._written(text, True)}{brace}{after}"
+    def _added(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        parts = records.str.extract_groups(r"(?s)^(?P<inside>.*)(?P<after>\}.*)$").struct.unnest()
+        comma = pl.when(~pl.col("inside").str.contains(r"\{\s*$")).then(pl.lit(",")).otherwise(pl.lit(""))
+        key, value = pl.lit(json.dumps(name, ensure_ascii=False) + ":"), self._written(texts, pl.lit(True))
+        return parts.select(pl.concat_str("inside", comma, key, value, "after").fill_null(records)).to_series()
 
 
 def _unescaped(text: str) -> str:
@@ -187,8 +188,9 @@ class Pairs(KeyedGrammar):
                 values = values.scatter(places, escapes.undo(values[places]))
         return values
 
-    def _written(self, text: str | None, quoted: bool) -> str:
-        text = text or ""
-        if self.in_quotes and (quoted or re.search(rf'[\s"{re.escape(self.separator + self.assign)}]', text)):
-            return f'"{self.in_quotes.make(text)}"'
-        return self.outside.make(text)
+    def _written(self, texts: pl.Series, quoted: pl.Expr) -> pl.Expr:
+        text = pl.lit(texts).fill_null("")
+        if not self.in_quotes:
+            return self.outside.make(text)
+        quoted |= text.str.contains(rf'[\s"\x{ord(self.separator):02x}\x{ord(self.assign):02x}]')
+        return pl.when(quoted).then('"' + self.in_quotes.make(text) + '"').otherwise(self.outside.make(text))

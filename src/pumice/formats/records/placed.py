@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import polars as pl
 
 from pumice.formats.dialect import Dialect
 from pumice.formats.records.grammar import Escapes, Grammar, Parsed
+from pumice.formats.records.groups import with_group
 from pumice.formats.table_finder import column_names
 
 FEWEST_UNNAMED = 11  # fields, for a line to be a record and not a sentence; Palo Alto's have dozens
@@ -39,13 +41,16 @@ class Separated(Grammar):
         named = zip(names, cells, strict=True)
         return Parsed({name: text if name in self.lists else self.escapes.undo(text) for name, text in named}, fits)
 
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
-        fields = pl.select(self.dialect.fields(pl.lit(record))).item().to_list()
-        names = list(self.names or column_names([], len(fields)))
-        written = pl.lit(self.escapes.make(text) if text and name not in self.lists else text or self.unset, pl.String)
-        if name in names and (new := pl.select(self.dialect.written(written, pl.lit(False))).item()) is not None:
-            fields[names.index(name)] = new
-        return self.dialect.separator.join(fields)
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        fields = pl.select(self.dialect.fields(pl.lit(records))).to_series()
+        names = list(self.names or column_names([], max(fields.list.len().unique())))
+        if name not in names:
+            return records
+        at, text = names.index(name), pl.lit(texts).replace("", None)
+        text = pl.coalesce(text if name in self.lists else self.escapes.make(text), pl.lit(self.unset, pl.String))
+        new = [fields.list.head(at), self.dialect.written(text, pl.lit(False)), fields.list.slice(at + 1)]
+        record = pl.concat_list(new).list.join(self.dialect.separator, ignore_nulls=False)
+        return pl.select(pl.when(fields.list.len() > at).then(record).fill_null(records)).to_series()
 
 
 class Zeek(Separated):
@@ -85,7 +90,7 @@ class W3c(Separated):
 
 @dataclass(frozen=True)
 class Pattern(Grammar):
-    """A regular expression that Polars and Python read alike. A group may hold a record of an `inner` grammar."""
+    """A regular expression for the whole of a record. A group may hold a record of an `inner` grammar."""
 
     expression: str
     unset: str | None = None
@@ -113,19 +118,19 @@ class Pattern(Grammar):
     def _outer_name(self, name: str) -> str:
         return f"{name}_2" if f"(?P<{name}>" in self.expression else name
 
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
-        if not (match := re.search(self.expression, record)):
-            return record
-        if match.groupdict().get(name) is not None:
-            plain = name in self.verbatim or name in self.inner
-            new = (text or "") if plain else self.escapes.make(text) if text else self.unset or ""
-            return record[: match.start(name)] + new + record[match.end(name) :]
-        stem = name.removesuffix("_2")
-        for group, grammar in self.inner.items():
-            old = match[group] or ""
-            if (new := grammar.rewrite(old, stem if self._outer_name(stem) == name else name, text)) != old:
-                return record[: match.start(group)] + new + record[match.end(group) :]
-        return record
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        def written(_: pl.Series) -> pl.Series:
+            if name in self.verbatim or name in self.inner:
+                return texts.fill_null("")
+            return pl.select(self.escapes.make(pl.lit(texts).replace("", None))).to_series().fill_null(self.unset or "")
+
+        if f"(?P<{name}>" in self.expression:
+            return with_group(records, self.expression, name, written)
+        stem, new = name.removesuffix("_2"), records
+        for group, grammar in self.inner.items():  # the first that has a place for it
+            inside = partial(grammar.rewrite, name=stem if self._outer_name(stem) == name else name, texts=texts)
+            new = new.zip_with(new != records, with_group(records, self.expression, group, inside))
+        return new
 
 
 @dataclass(frozen=True)
@@ -146,6 +151,11 @@ class FirstOf(Grammar):
                 fits |= taken
         return Parsed(cells, fits)
 
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
-        fitting = (grammar for grammar in self.choices if grammar.parse(pl.Series([record])).fits.item())
-        return next((grammar.rewrite(record, name, text) for grammar in fitting), record)
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        records, left = records.clone(), pl.int_range(len(records), eager=True)
+        for grammar in self.choices:
+            if len(taken := left.filter(fits := grammar.parse(records.gather(left)).fits)):
+                records.scatter(taken, grammar.rewrite(records.gather(taken), name, texts.gather(taken)))
+            if (left := left.filter(~fits)).is_empty():
+                break
+        return records

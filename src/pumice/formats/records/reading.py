@@ -1,10 +1,9 @@
-"""Reading JSON and logs, and patching them. A line that fits nothing is a row too, with its text in `unparsed`."""
+"""Reading JSON and logs. A line that fits nothing is a row too, with its text in `unparsed`."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain, pairwise
-from typing import BinaryIO
 
 import polars as pl
 
@@ -15,12 +14,11 @@ from pumice.formats.records.recognition import grammar_of
 from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Format, Layout, ReadOptions
-from pumice.model.table import ROW
 
 UNPARSED = "unparsed"
 
 
-def _stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple[Grammar, pl.DataFrame]]:
+def stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple[Grammar, pl.DataFrame]]:
     """All the text in stretches of one grammar: `body`, `end`, `line`, and whether it is a `comment` or a `row`."""
     grammar = grammar_of(found, text.source.lead or text.start, options.pattern)
     blocks = chain([text.start.removeprefix("\ufeff")], text.rest())
@@ -62,7 +60,7 @@ class RecordReader(Reader):
 
     def _blocks(self) -> Iterator[pl.DataFrame]:
         with within_limits(self.source.name):
-            for grammar, stretch in ahead(_stretches(self._text, self._format, self.options)):
+            for grammar, stretch in ahead(stretches(self._text, self._format, self.options)):
                 self._comments.add(stretch["line"].filter(stretch["comment"]))
                 if self._format == "json":
                     self._wrapping.add(stretch["line"].filter(stretch["end"].str.contains(r',\s*"')))
@@ -91,38 +89,3 @@ class RecordReader(Reader):
             notes.append("Each line is read as a time and a message. To split it further, give --pattern.")
         bare = frozenset(self._columns.keys() - self._strings if self._format in ("json", "jsonl") else ())
         return self._layout(self._format, ReadOptions(encoding=self._text.encoding), notes, bare=bare)
-
-
-def patch_records(layout: Layout, changes: pl.DataFrame, file: BinaryIO) -> None:
-    """Copy the source with `changes` (ROW, column, text) made, each proved by reading its record again."""
-    text, rows_before = Text(layout.source, str(layout.options.encoding)), 0
-    file.write(text.encode("\ufeff" * text.start.startswith("\ufeff")))
-    for grammar, stretch in _stretches(text, layout.format, layout.options):
-        places, bodies = stretch["row"].arg_true(), stretch["body"]
-        here = changes.filter(pl.col(ROW).is_between(rows_before + 1, rows_before + len(places)))
-        if here.height:
-            changed = places.gather(here[ROW] - rows_before - 1)
-            records = dict(zip(changed, bodies.gather(changed), strict=True))
-            for place, name, new in zip(changed, here["column"], here["text"], strict=True):
-                records[place] = grammar.rewrite(records[place], name, new)
-            _prove(grammar, here, bodies.gather(changed), pl.Series([records[place] for place in changed]), layout)
-            bodies = bodies.clone().scatter(list(records), list(records.values()))
-        rows_before += len(places)
-        file.write(text.encode((bodies + stretch["end"]).str.join().item()))
-
-
-def _prove(grammar: Grammar, changes: pl.DataFrame, old: pl.Series, new: pl.Series, layout: Layout) -> None:
-    """Refuse a change that the format cannot say, or that would spill into another field or line."""
-    before, after, nothing = grammar.parse(old).cells, grammar.parse(new).cells, old.clear(len(old))
-    faulty = new.str.count_matches("[\r\n]") > old.str.count_matches("[\r\n]")
-    for name in {*before, *after, *changes["column"]}:
-        own = changes.filter(pl.col("column") == name)
-        wanted = changes[ROW].replace_strict(
-            own[ROW], own["text"], default=before.get(name, nothing), return_dtype=pl.String
-        )
-        faulty |= wanted.fill_null("") != after.get(name, nothing).fill_null("")
-    for row, name in changes.filter(faulty).head(1).select(pl.col(ROW) + layout.source.rows_before, "column").rows():
-        raise InputError(
-            f"A step's value for {name!r} cannot be written into row {row:,} of {layout.source.name}. "
-            "Convert the input to CSV or Parquet first."
-        )

@@ -1,10 +1,12 @@
 """Syslog, by RFC 3164 and RFC 5424, alone or in front of a record of another format."""
 
 import re
+from functools import partial
 
 import polars as pl
 
 from pumice.formats.records.grammar import Grammar, Parsed, backslashed
+from pumice.formats.records.groups import with_group
 from pumice.formats.records.keyed import Pairs
 from pumice.formats.records.placed import FirstOf, Pattern
 
@@ -33,14 +35,15 @@ class StructuredData(Grammar):
 
     @staticmethod
     def _element(name: str) -> str:
-        return rf"^(?:\[{_INSIDE}\])*?\[{pl.escape_regex(name)} ({_INSIDE})\]"
+        return rf"^(?:\[{_INSIDE}\])*?\[{pl.escape_regex(name)} (?P<parameters>{_INSIDE})\]"
 
-    def rewrite(self, record: str, name: str, text: str | None) -> str:
-        for element in re.findall(rf"\[([^\s\]]+){_INSIDE}\]", record):
-            if name.startswith(element + ".") and (match := re.search(self._element(element), record)):
-                new = _PARAMETERS.rewrite(match[1], name[len(element) + 1 :], text)
-                return record[: match.start(1)] + new + record[match.end(1) :]
-        return record
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        new = records
+        for dot in re.finditer(r"\.", name):  # an element's name may have dots of its own
+            inside = partial(_PARAMETERS.rewrite, name=name[dot.end() :], texts=texts)
+            changed = with_group(records, self._element(name[: dot.start()]), "parameters", inside)
+            new = new.zip_with(new != records, changed)
+        return new
 
 
 def syslog(payload: Grammar | None = None) -> Grammar:

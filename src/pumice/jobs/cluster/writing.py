@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import polars as pl
 
-from pumice.engines.changes import NO_CHANGES, changes_by_column
+from pumice.engines.changes import changes_by_column
 from pumice.engines.engine import by_bounds
 from pumice.formats.catalog import check_written, own_suffix, write_afresh, write_patched
+from pumice.formats.changes import NO_CHANGES, Changes
 from pumice.formats.several import PARTS_INDEX
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError
@@ -100,7 +101,7 @@ def write_table(engine: "SparkEngine", table: Table, folder: Place, name: str, c
         piece, layout = pieces[number]
         before = lasts[number] - layout.height
         layout = replace(layout, source=replace(piece.source(), rows_before=before))
-        own = changes.with_columns(pl.col(ROW) - before)
+        own = Changes([changes.with_columns(pl.col(ROW) - before)])
         if layout.columns:
             with whole_at(folder / part_name(number, "part" + suffix + compression)) as file:
                 write_patched(layout, own, file, compression)
