@@ -46,6 +46,7 @@ _FORMATS = {
     "pattern": "your pattern",
 }
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+_UNITS = "bytes", "kB", "MB", "GB", "TB", "PB"
 
 
 def how_read(layout: Layout) -> str:
@@ -82,8 +83,14 @@ def repeats(profile: "TableProfile") -> list[str]:
 
 
 def size(count: int) -> str:
-    power = min((len(str(count)) - 1) // 3, 4)
-    return f"{count / 1000**power:.3g} {['bytes', 'kB', 'MB', 'GB', 'TB'][power]}"
+    """Bytes, to three digits.
+
+    >>> size(999), size(999_400), size(999_700), size(2 * 10**15)
+    ('999 bytes', '999 kB', '1 MB', '2 PB')
+    """
+    rounded = int(float(f"{count:.3g}"))  # before the unit is chosen, since rounding may reach the next
+    power = min((len(str(rounded)) - 1) // 3, len(_UNITS) - 1)
+    return f"{rounded / 1000**power:g} {_UNITS[power]}"
 
 
 def savings(sizes: dict[str, int], is_estimate: bool) -> list[str]:
