@@ -68,6 +68,16 @@ def test_nothing_is_made_up_for_noise():
             learn_transform([(f"item {rng.randrange(10**4)}", f"{rng.randrange(10**5)}") for _ in range(3)])
 
 
+def test_json_that_cannot_be_rewritten_gets_no_answer():
+    examples = [
+        ('{"a": 1, "b": "x y"}', '{"a":1,"b":"x y"}'),
+        ('[1,  "p, q"]', '[1,"p, q"]'),
+        ('[ "u: v" ]', '["u: v"]'),
+    ]
+    cells = pl.Series([r'["\ud800"]', "[" * 100_000, "[1, 2]"])
+    assert learn_transform(examples).answers(cells)["value"].to_list() == [None, None, "[1,2]"]
+
+
 def test_a_late_example_changes_the_program():
     plain = [(f"{word}.txt", word) for word in ("a", "bc", "def", "gh", "ijk")]
     assert learn_transform([*plain, ("x.y.txt", "x.y")])("p.q.r.csv") == "p.q.r"

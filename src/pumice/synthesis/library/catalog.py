@@ -48,7 +48,7 @@ def register(
             return None
         try:
             result = call(*texts)
-        except (ValueError, LookupError, ArithmeticError):
+        except (ValueError, LookupError, ArithmeticError, RecursionError):
             return None
         return None if result is None else truth(result) if gives == "truth" else str(result)
 

@@ -67,4 +67,5 @@ def html_text(text: str) -> str:
 
 @function("the JSON in {0} without spaces", r"^\s*[\[{]")
 def compact_json(text: str) -> str:
-    return json.dumps(json.loads(text), separators=(",", ":"), ensure_ascii=False)
+    compact = json.dumps(json.loads(text), separators=(",", ":"), ensure_ascii=False)
+    return compact.encode().decode()  # refuses half a surrogate pair, which JSON can escape and no column can hold
