@@ -16,6 +16,7 @@ from pumice.cli.main import app
 from pumice.matching.records import kernels
 from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.differences import Differences
+from pumice.matching.records.merging import merged
 from pumice.matching.records.vectors import Vectors, bytes_of, words_of
 
 
@@ -82,6 +83,11 @@ def test_merging_rules_in_a_tiny_table():
     )
     with pytest.raises(InputError, match="no merging rule"):
         first(name="best")
+
+
+def test_the_most_frequent_value_wins_in_a_huge_cluster():
+    rows = pl.DataFrame({"town": ["Olso", "Oslo"]})[np.repeat([0, 1], [1000, 430_000])]
+    assert merged(rows, pl.ones(rows.height, pl.Int32, eager=True), {}, rows.get_column).item() == "Oslo"
 
 
 def test_answers_bind_the_clusters(command, save, tmp_path):

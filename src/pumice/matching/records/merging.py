@@ -10,6 +10,7 @@ from pumice.values.cells import as_text
 from pumice.values.missing import may_mean_missing
 
 RULES = "frequent, longest, first, newest:COLUMN and trusted:COLUMN:BEST|NEXT"
+_LONGEST = 10_000  # characters; among equally frequent values, length decides up to here
 
 
 def check_rules(rules: Mapping[str, str], names: Sequence[str]) -> None:
@@ -62,7 +63,7 @@ def _ranks(rule: str, rows: pl.DataFrame, ordered: Callable[[str], pl.Series]) -
     kind = rule.partition(":")[0]
     length = pl.col("value").str.len_chars()
     plain = {
-        "frequent": pl.len().over("cluster", "value") * 10_000 + length.clip(0, 9999),
+        "frequent": pl.len().cast(pl.Int64).over("cluster", "value") * _LONGEST + length.clip(0, _LONGEST - 1),
         "longest": length,
         "first": pl.lit(0),
     }
