@@ -12,13 +12,7 @@ from playwright.sync_api import sync_playwright
 from tables import damaged, shipments
 from timing import PUMICE, ROUNDS, heading, row
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+QUIET = (Path(__file__).parents[1] / "tests" / "chromium_flags.txt").read_text().split()  # no calls home
 # Runs in the page: the milliseconds from an act until the grid has drawn what it fetched for it.
 STOPWATCH = """async () => {
   const place = await import("./place.js"), grid = document.querySelector(".grid"), start = performance.now();

@@ -20,13 +20,7 @@ from test_clean import places
 
 import pumice
 
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+QUIET = Path(__file__).with_name("chromium_flags.txt").read_text().split()  # no calls home
 expect.set_options(timeout=90_000)  # the first search for duplicates compiles its kernels
 
 
