@@ -2,7 +2,7 @@ import json
 import random
 import string
 from collections import Counter
-from itertools import product
+from itertools import combinations, compress, product
 
 import numpy as np
 import polars as pl
@@ -13,11 +13,14 @@ from typer.testing import CliRunner
 import pumice
 from pumice import InputError
 from pumice.cli.main import app
+from pumice.matching.edit_kernels import centres
 from pumice.matching.records import kernels
 from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.differences import Differences
+from pumice.matching.records.linkage import LENIENCE, average_linkage, one_to_one
 from pumice.matching.records.merging import merged
-from pumice.matching.records.vectors import Vectors, bytes_of, words_of
+from pumice.matching.records.vectors import Vectors, bytes_of
+from pumice.matching.tokens import words_of
 
 
 def word(rng):
@@ -140,10 +143,67 @@ def test_retrieval_is_that_of_brute_force_and_bounded():
     assert set(Counter(left.tolist()).values()) == {2} and abs(left - right).max() <= 20
 
 
+def test_cosines_are_those_of_dense_tf_idf():
+    rng = random.Random(13)
+    values = [[str(rng.randrange(60)) for _ in range(rng.choice([1, 3, 70]))] for _ in range(12)]
+    words, weights = words_of(pl.Series(list(map(" ".join, values)))), (1.0, 0.5)
+    codes = [np.array(rng.choices(range(first, 12), k=30), np.int32) for first in (0, -1)]
+    dense = np.zeros((30, 60))
+    for own, weight in zip(codes, weights, strict=True):
+        for row in np.flatnonzero(own >= 0):
+            np.maximum.at(dense[row], list(map(int, values[own[row]])), weight)
+    dense *= np.log1p(30 / (dense > 0).sum(axis=0).clip(1))
+    dense /= np.linalg.norm(dense, axis=1, keepdims=True)
+    vectors = Vectors.of(30, [(words, weight) for weight in weights], codes)
+    everyone = (each.ravel().astype(np.int32) for each in np.indices((30, 30)))
+    assert np.allclose(vectors.cosines(*everyone).reshape(30, 30), dense @ dense.T, atol=1e-5)
+
+
+def random_pairs(seed, count=14):
+    pairs = random.Random(seed).sample(list(combinations(range(count), 2)), 2 * count)
+    return pairs, *np.array(pairs, np.int32).T.copy()
+
+
+@pytest.mark.parametrize(("known", "wary"), [([], False), ([], True), ([7, 3, 7], False)])
+def test_linkage_is_that_of_brute_force(known, wary):
+    for seed in range(30):
+        pairs, left, right = random_pairs(seed)
+        chances = np.sort(np.random.default_rng(seed).random(len(pairs), np.float32))[::-1].copy()
+        saved = [{row for row, own in enumerate(known) if own == cluster} for cluster in set(known)]
+        clusters = saved + [{row} for row in range(len(known), 14)]
+        for pair in pairs[: (chances >= 0.6).sum()]:
+            ours, theirs = (next(each for each in clusters if row in each) for row in pair)
+            if ours is not theirs and max(min(ours), min(theirs)) >= len(known):
+                between = chances[[bool(ours & {*each} and theirs & {*each}) for each in pairs]]
+                if between.sum() >= 0.6 * max(len(between), wary * min(len(ours), len(theirs))) ** LENIENCE:
+                    clusters.remove(theirs)
+                    ours |= theirs
+        found = average_linkage(14, left, right, chances, 0.6, np.array(known, np.int32), wary)
+        assert {frozenset(np.flatnonzero(found == each)) for each in found} == set(map(frozenset, clusters))
+
+
+def test_each_pair_is_taken_unless_an_earlier_one_has_its_row():
+    for seed in range(30):
+        pairs, left, right = random_pairs(seed)
+        taken = one_to_one(14, left, right).tolist()
+        assert taken == [
+            all({*pair}.isdisjoint(each) for each in compress(pairs[:at], taken)) for at, pair in enumerate(pairs)
+        ]
+
+
+def test_each_value_follows_its_first_leader_that_follows_none():
+    for seed in range(30):
+        pairs, leaders, followers = random_pairs(seed)
+        order, wanted = np.lexsort((leaders, followers)), []
+        for value in range(14):
+            wanted.append(min((a for a, b in pairs if b == value and wanted[a] == a), default=value))
+        assert centres(14, leaders[order], followers[order]).tolist() == wanted
+
+
 def test_one_link_makes_no_chain():
     pairs = [(0, 1, 0.99), (2, 3, 0.99), (1, 2, 0.9), (0, 2, 0.01), (0, 3, 0.01), (1, 3, 0.01)]
     left, right, chances = (np.array(each, kind) for each, kind in zip(zip(*pairs, strict=True), "iif", strict=True))
-    a, b, c, d = kernels.average_linkage(4, left, right, chances, 0.4)
+    a, b, c, d = average_linkage(4, left, right, chances, 0.4)
     assert a == b != c == d
 
 

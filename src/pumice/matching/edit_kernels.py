@@ -9,8 +9,8 @@ from pumice.values.bits import Words, bit, ones
 Ints = NDArray[np.int32]
 Starts = NDArray[np.int64]
 Letters = NDArray[np.uint32]
-_FAR = 1 << 29
-_BASE = np.uint64(0x9E3779B97F4A7C15)
+_FAR = 1 << 29  # beyond any distance, with room to add to it in 32 bits
+_BASE = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing: 2**64 over the golden ratio
 
 
 @kernel
@@ -59,10 +59,8 @@ def distances(left: Ints, right: Ints, most: Ints, starts: Starts, letters: Lett
     """For each pair, its distance, or more than its `most`."""
     found, work = np.empty(len(left), np.int32), np.empty((4, longest + 5), np.int32)
     for at in range(len(left)):
-        ours, theirs = (
-            letters[starts[left[at]] : starts[left[at] + 1]],
-            letters[starts[right[at]] : starts[right[at] + 1]],
-        )
+        ours = letters[starts[left[at]] : starts[left[at] + 1]]
+        theirs = letters[starts[right[at]] : starts[right[at] + 1]]
         found[at] = _distance(ours, theirs, int(most[at]), work)
     return found
 

@@ -13,8 +13,7 @@ from pumice.matching.field_names import FieldName, likeness, read_names
 from pumice.matching.field_values import SOME_SHARED, read_values, value_levels
 from pumice.model.errors import InputError
 
-FALSE_MATCH = 0.05
-FALSE_MISS = 0.2
+FALSE_MATCH, FALSE_MISS = 0.05, 0.2  # the default levels of error: see `match_fields`
 
 # Where EM starts. Levels run from the least agreement to the most.
 _LIKENESS_CUTS = (0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99)
@@ -44,7 +43,7 @@ _PRIOR_TRUE, _PRIOR_FALSE = 100, 1000
 _ALIKE = 0.7  # the likeness from which two names say much the same
 _REUSE = 0.05  # the odds that a field which one column uses serves another too
 _FEWEST_UNUSED = 0.05  # however well the other columns match, one may have no field
-_PASSES = 6
+_PASSES = 6  # of belief propagation
 _RIVAL = 0.2  # of the best field's probability, for another to be named
 
 

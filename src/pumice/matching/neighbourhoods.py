@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from pumice.matching import edit_kernels
 from pumice.matching.edit_kernels import Ints, Letters, Starts
-from pumice.matching.records.vectors import Vectors, grams_of, in_parts
+from pumice.matching.records.vectors import Vectors, in_parts
+from pumice.matching.tokens import grams_of
 
 _BATCHES = 64  # each is a fair sample of the texts, so the first ones foretell the size of the result
 _SURE = 4  # times its share of the limit that one batch may find; several may find a little over theirs

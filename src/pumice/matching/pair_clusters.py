@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from pumice.matching.records.kernels import Ints, average_linkage
+from pumice.matching.records.kernels import Ints
+from pumice.matching.records.linkage import average_linkage
 from pumice.model.errors import InputError
 
 _MOST_PAIRS = 20_000_000  # to weigh, within all the components together

@@ -1,5 +1,6 @@
 """Which values of a column are spellings of one: by a key that they share, or by edit distance.
 
+The keys are those of OpenRefine's key collision: fingerprints of words or of n-grams, and Soundex.
 Under every method, values with different numbers, signs or symbols stay apart.
 """
 
@@ -8,6 +9,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from pumice.matching.tokens import grams_of, plain_text, words_of
 from pumice.model.errors import InputError
 
 Method = Literal["spelling", "fingerprint", "ngram", "phonetic", "edit"]
@@ -39,8 +41,6 @@ def _keys(values: pl.Series, method: Method, size: int) -> pl.DataFrame:
     marks = text.str.extract_all(_CASED if method == "spelling" else _MARKS).list.join(" ")
     if method == "spelling":
         return pl.DataFrame({"key": _spelling(text), "marks": marks})
-    from pumice.matching.records.vectors import grams_of, plain_text, words_of
-
     key = plain = plain_text(text.str.replace_all(r"(\p{L})['’.]\b", "$1"))
     if method != "edit":
         tokens = grams_of(plain, size, 2**30) if method == "ngram" else words_of(plain)

@@ -6,7 +6,7 @@ import polars as pl
 
 from pumice.matching.fields import match_fields
 from pumice.matching.records.kinds import chosen_kinds
-from pumice.matching.records.vectors import plain_text, words_of
+from pumice.matching.tokens import plain_text, words_of
 from pumice.model.phrases import listed
 from pumice.model.table import cells_of, column, unused
 

@@ -1,4 +1,4 @@
-"""The pairs that are worth scoring: each record's nearest, and its neighbours under keys that the model suggests."""
+"""Blocking: pairs of each record and its nearest, and of its neighbours under keys that the model suggests."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -16,7 +16,12 @@ from pumice.values.hashes import scrambled
 Pairs = tuple[Ints, Ints]  # the earlier row is on the left
 _READS = 15 * 10**7  # of the index, in all
 _LEAST = 0.2  # cosine; in a large table, every row has strangers that are as like it
-_KEYS, _WINDOW, _DRAWS = 8, 2, 12
+_LARGE = 200_000  # rows, from which each gets fewer candidates
+_NEAREST, _NEAREST_IF_LARGE = 10, 4
+_BUDGETS = 100, 20_000  # the least and the most of _READS that go to one row
+_KEYS = 8
+_WINDOW = 2  # the next rows with its key that a row is paired with
+_DRAWS = 12  # pairs between two clusters
 _STRANGERS = 0.3  # that a key may propose for each row
 
 
@@ -41,8 +46,8 @@ def without(pairs: Pairs, others: Pairs) -> Pairs:
 def retrieved(vectors: Vectors, searches: Sequence[tuple[range, range]]) -> Pairs:
     """Each search is of some rows among others."""
     height = len(vectors.starts) - 1
-    k, least = (10, 0.0) if height < 200_000 else (4, _LEAST)
-    budget = int(np.clip(_READS // height, 100, 20_000))
+    k, least = (_NEAREST, 0.0) if height < _LARGE else (_NEAREST_IF_LARGE, _LEAST)
+    budget = int(np.clip(_READS // height, *_BUDGETS))
     return distinct_pairs(*(vectors.nearest(rows, among, k, budget, least) for rows, among in searches))
 
 

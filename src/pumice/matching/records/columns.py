@@ -1,8 +1,6 @@
-"""How far two records agree on a column, in levels, and how much of what a column says is its own."""
+"""How far two records agree on a column, in levels: the comparison vector of Fellegi-Sunter."""
 
-from collections.abc import Sequence
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 import polars as pl
@@ -11,20 +9,20 @@ from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Weights
 from pumice.matching.records.kinds import Kind, comparable_text
-from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
+from pumice.matching.records.vectors import Vectors, bytes_of, in_parts
+from pumice.matching.tokens import GRAM_LETTERS, grams_of, words_of
 from pumice.values.codes import dense_codes
 from pumice.values.types import name_words
 
 LEVELS = "different", "faintly alike", "somewhat alike", "alike", "very close", "equal"
 ALIKE, CLOSE, EQUAL = 3, 4, 5
-_BOUNDS = 0.2, 0.4, 0.6, 0.78
-_CATEGORY, _CHECKED = 4, 50_000  # rows for each value; rows that are looked at
-_FOLLOWER = 0.1
-_UNSEEN = 100
+_BOUNDS = 0.2, 0.4, 0.6, 0.78  # the likeness at which each level after the first begins
+PHRASE = 1.5  # words in a cell on average, from which a column is compared by words too
+_MOST_VALUES = 100_000  # of a column that is searched for stock words
+_UNSEEN = 100  # rows that a column of distinct values is taken to have besides its own
 _COMMON = 0.005  # of the rows
-_MOST_GRAMS = 4_000_000
-_TOGETHER = 10  # pairs
-_SWAPS = 3  # pairs with two cells crosswise, which chance does not explain
+_MOST_GRAMS = 4_000_000  # in a column; past it only words are compared, to bound memory
+_TOGETHER = 10  # likely pairs that show two values to be synonyms
 _BIRTH = {"dob", "birth", "born", "birthday", "birthdate"}
 GIVEN_NAME = {"first", "given", "forename", "firstname"}
 
@@ -72,7 +70,9 @@ class Column:
     @cached_property
     def is_incidental(self) -> bool:
         """An amount, a time, or a code that no two rows share."""
-        is_own_code = self.counts.max(initial=1) == 1 and self.words < 1.5 and self.values.str.contains("[0-9]").all()
+        is_own_code = (
+            self.counts.max(initial=1) == 1 and self.words < PHRASE and self.values.str.contains("[0-9]").all()
+        )
         return self.kind in ("number", "time") or bool(is_own_code)
 
     @cached_property
@@ -83,17 +83,17 @@ class Column:
 
     @cached_property
     def _bytes(self) -> tuple[kernels.Starts, np.ndarray]:
-        return bytes_of(self.values.str.replace_all(" ", "", literal=True).str.head(64))
+        return bytes_of(self.values.str.replace_all(" ", "", literal=True).str.head(kernels.COMPARED))
 
     @cached_property
     def _vectors(self) -> Vectors:
-        has_room = self.values.str.len_bytes().clip(0, 120).sum() < _MOST_GRAMS
+        has_room = self.values.str.len_bytes().clip(0, GRAM_LETTERS).sum() < _MOST_GRAMS
         return Vectors.of(len(self.values), [(words_of(self.values), 1.0), *[(grams_of(self.values), 0.5)] * has_room])
 
     def spelled(self, ours: Ints, theirs: Ints) -> Weights:
         """How alike two values, given by their codes, are letter by letter."""
         starts, text = self._bytes
-        lengths = np.diff(starts).clip(0, 64)
+        lengths = np.diff(starts).clip(0, kernels.COMPARED)
         longer, shorter = np.maximum(lengths[ours], lengths[theirs]), np.minimum(lengths[ours], lengths[theirs])
         edits = in_parts(lambda a, b: kernels.edit_distances(a, b, starts, text), ours, theirs)
         # Any two short texts have some letters in common, and one slip is close in all but the shortest.
@@ -101,7 +101,7 @@ class Column:
         if self.kind == "name":  # J, Chris and Wm leave letters out, and keep the first
             is_short_form = (edits == longer - shorter) & (text[starts[ours]] == text[starts[theirs]])
             alike = np.maximum(alike, is_short_form * np.where(shorter > 2, 0.65, 0.45), dtype=np.float32)
-        return np.asarray(alike * (longer < 48) if self.is_wordy and self.words >= 1.5 else alike)
+        return np.asarray(alike * (longer < 48) if self.is_wordy and self.words >= PHRASE else alike)
 
     def _likeness(self, ours: Ints, theirs: Ints) -> Weights:
         if self.kind == "exact":
@@ -111,14 +111,14 @@ class Column:
             with np.errstate(all="ignore"):
                 gaps = abs(numbers[ours] - numbers[theirs]) / np.maximum(abs(numbers[ours]), abs(numbers[theirs]))
             return np.asarray(np.nan_to_num(1 - 1.2 * np.sqrt(gaps)), np.float32)
-        if self.words < 1.5 or not self.is_wordy:
+        if self.words < PHRASE or not self.is_wordy:
             return self.spelled(ours, theirs)
         return np.asarray(np.maximum(self.spelled(ours, theirs), self._vectors.cosines(ours, theirs)))
 
     @cached_property
     def _stock_words(self) -> Vectors | None:
         """Each value's common words, if values are put together from few: a make, a colour, a size."""
-        if not self.is_wordy or not 2 < self.words < 12 or len(self.values) > 2 * _CHECKED:
+        if not self.is_wordy or not 2 < self.words < 12 or len(self.values) > _MOST_VALUES:
             return None
         words = words_of(self.values).unique(maintain_order=True)
         is_common = words.select(pl.len().over("token") >= max(4, _COMMON * len(self.values))).to_series()
@@ -147,7 +147,7 @@ class Column:
         """Take two values of a category for one if likely pairs have them together, as M and male."""
         pairs = pl.DataFrame({"a": self.codes[left], "b": self.codes[right]}).filter(pl.min_horizontal("a", "b") >= 0)
         counts, times = pairs.group_by("a", "b").len(), pl.col("len")
-        usual = counts.filter(times >= _TOGETHER, *(times > 0.7 * times.sum().over(side) for side in "ab"))
+        usual = counts.filter(times >= _TOGETHER, *(times > 0.7 * times.sum().over(end) for end in "ab"))
         same = np.append(np.arange(len(self.values)), -1).astype(np.int32)
         same[usual["b"].to_numpy()] = usual["a"].to_numpy()
         self.codes[side.start :] = same[self.codes[side.start :]]
@@ -155,46 +155,3 @@ class Column:
     def allow_swaps_with(self, other: "Column") -> None:
         codes = other.values.replace_strict(self.values, range(len(self.values)), default=-1).to_numpy()
         self.swaps[other.name] = np.append(codes, -1).astype(np.int32)[other.codes]
-
-
-def find_swaps(columns: Sequence[Column], left: Ints, right: Ints) -> None:
-    """Let two columns stand in for each other if likely pairs have their cells crosswise, as first and last names."""
-    step = len(left) // (4 * _CHECKED) + 1
-    wordy = [each for each in columns if each.is_wordy][:30]
-    hashes = [[each.cells(rows[::step]).hash().to_numpy() for rows in (left, right)] for each in wordy]
-    for (one, (a, b)), (other, (c, d)) in combinations(zip(wordy, hashes, strict=True), 2):
-        is_filled = (one.codes[left[::step]] >= 0) & (other.codes[left[::step]] >= 0)
-        if ((a == d) & (b == c) & (a != b) & is_filled).sum() >= _SWAPS:
-            one.allow_swaps_with(other)
-            other.allow_swaps_with(one)
-
-
-def own_shares(columns: Sequence[Column]) -> list[float]:
-    """For each column, how much of what it says is its own. A full name and its parts must not all count in full."""
-    step = len(columns[0].codes) // 2000 + 1
-    parts = [
-        words_of(each.cells(slice(None, None, step))).unique().with_columns(column=at)
-        for at, each in enumerate(columns)
-    ]
-    words = pl.concat(parts).filter(pl.col("token").str.len_chars() > 2)
-    counts = words.with_columns(holders=pl.len().over("row", "token")).group_by("column", "holders").len()
-    own = counts.sort("holders").group_by("column").agg((pl.col("len") / pl.col("holders")).sum() / pl.sum("len"))
-    shares, followers = dict(own.rows()), _followers(columns)
-    return [_FOLLOWER if at in followers else round(shares.get(at, 1.0), 2) for at in range(len(columns))]
-
-
-def _followers(columns: Sequence[Column]) -> set[int]:
-    """The columns that a category decides, as a product does its price. Rows of one product agree on them all."""
-    codes, found = [each.codes[:_CHECKED] for each in columns], set[int]()
-    for at in sorted(range(len(columns)), key=lambda at: -len(columns[at].values)):
-        if at in found or not _CATEGORY * len(columns[at].values) <= columns[at].counts.sum():
-            continue
-        order = np.argsort(codes[at], kind="stable")
-        is_pair = (np.diff(codes[at][order]) == 0) & (codes[at][order[1:]] >= 0)
-        ours, theirs = order[:-1][is_pair], order[1:][is_pair]
-        for other, own in enumerate(codes):
-            is_filled = (own[ours] >= 0) & (own[theirs] >= 0)
-            agree = (own[ours] == own[theirs])[is_filled]
-            if other != at and len(agree) >= 10 and agree.mean() >= 0.9 and 2 * len(agree) > len(own):
-                found.add(other)
-    return found

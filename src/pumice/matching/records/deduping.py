@@ -10,9 +10,11 @@ import polars as pl
 from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import Floats
 from pumice.matching.records.candidates import Pairs, across, distinct_pairs, learned_keys, retrieved, sharing, without
-from pumice.matching.records.columns import Column, coded, find_swaps
-from pumice.matching.records.kernels import Ints, average_linkage
+from pumice.matching.records.columns import Column, coded
+from pumice.matching.records.kernels import Ints
 from pumice.matching.records.kinds import Kind
+from pumice.matching.records.linkage import average_linkage
+from pumice.matching.records.overlaps import find_swaps
 from pumice.matching.records.scoring import Answers, Scorer, chance_of
 from pumice.matching.records.siblings import without_siblings
 from pumice.matching.records.training import fitted

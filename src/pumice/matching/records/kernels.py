@@ -1,4 +1,7 @@
-"""The tight loops of record matching, over sparse rows: `starts` into `tokens`, which rise within a row."""
+"""The tight loops of comparing records.
+
+Sparse rows are `starts` into `tokens`, which rise within a row. Texts are `starts` into their bytes.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +11,8 @@ from pumice.model.compiling import kernel
 Ints = NDArray[np.int32]
 Starts = NDArray[np.int64]
 Weights = NDArray[np.float32]
+COMPARED = 64  # bytes of a text that `edit_distances` looks at: one for each bit of a word
 _SPACE = np.uint8(ord(" "))
-_LENIENCE = 0.85  # below 1, since many pairs of two large clusters have too little in common to tell
 
 
 @kernel
@@ -27,12 +30,8 @@ def holders_of(entries: Ints, starts: Starts, tokens: Ints, count: int) -> Ints:
 @kernel
 def assembled(entries: Ints, starts: Starts, tokens: Ints, weights: Weights, room: int) -> tuple[Starts, Ints, Weights]:
     """Rows of length 1 from their lists. A token that comes twice has the higher of its weights."""
-    ends, made, weighed, end = (
-        np.zeros(len(entries) + 1, np.int64),
-        np.empty(room, np.int32),
-        np.empty(room, np.float32),
-        0,
-    )
+    ends, end = np.zeros(len(entries) + 1, np.int64), 0
+    made, weighed = np.empty(room, np.int32), np.empty(room, np.float32)
     for row in range(len(entries)):
         first = end
         for entry in entries[row]:
@@ -121,7 +120,7 @@ def nearest(
                     if sums[other] == 0:
                         touched[count] = other
                         count += 1
-                    sums[other] += weights[place] * held[entry] + 1e-12
+                    sums[other] += weights[place] * held[entry] + 1e-12  # so that no touched sum is 0
         best[:] = least
         for other in touched[:count]:
             total, rank = sums[other], k
@@ -152,11 +151,11 @@ def dot_products(left: Ints, right: Ints, starts: Starts, tokens: Ints, weights:
 
 @kernel
 def edit_distances(left: Ints, right: Ints, starts: Starts, text: NDArray[np.uint8]) -> Ints:
-    """With swaps of neighbours, over the first 64 bytes, by Hyyrö's bit-parallel method."""
+    """With swaps of neighbours, over the first COMPARED bytes, by Hyyrö's bit-parallel method."""
     distances, masks, one = np.empty(len(left), np.int32), np.zeros(256, np.uint64), np.uint64(1)
     for at in range(len(left)):
-        ours = text[starts[left[at]] : min(starts[left[at] + 1], starts[left[at]] + 64)]
-        theirs = text[starts[right[at]] : min(starts[right[at] + 1], starts[right[at]] + 64)]
+        ours = text[starts[left[at]] : min(starts[left[at] + 1], starts[left[at]] + COMPARED)]
+        theirs = text[starts[right[at]] : min(starts[right[at] + 1], starts[right[at]] + COMPARED)]
         if not len(ours):
             distances[at] = len(theirs)
             continue
@@ -188,10 +187,8 @@ def words_found(
     """
     found = np.zeros((len(left), 2), np.int32)
     for at in range(len(left)):
-        own, theirs = (
-            words[word_starts[left[at]] : word_starts[left[at] + 1]],
-            text[starts[right[at]] : starts[right[at] + 1]],
-        )
+        own = words[word_starts[left[at]] : word_starts[left[at] + 1]]
+        theirs = text[starts[right[at]] : starts[right[at] + 1]]
         first = 0
         for end in np.flatnonzero(own == _SPACE):
             if end > first and _has_word(theirs, own[first:end]):
@@ -213,71 +210,3 @@ def _has_word(text: NDArray[np.uint8], word: NDArray[np.uint8]) -> bool:
             if matched == len(word) and text[place] == _SPACE:
                 return True
     return False
-
-
-@kernel
-def average_linkage(
-    count: int, left: Ints, right: Ints, chances: Weights, least: float, known: Ints | None = None, wary: bool = False
-) -> Ints:
-    """Each row's cluster, named by one of its rows. Pairs come likeliest first.
-
-    A pair joins two clusters if their scored pairs are a match on average, so one link does not make a chain. The
-    first rows may be in `known` clusters, which can grow but never join each other. If `wary`, two clusters need
-    about a pair for each row of the smaller.
-    """
-    starts = np.zeros(count + 1, np.int64)
-    for at in range(len(left)):
-        starts[left[at] + 1] += 1
-        starts[right[at] + 1] += 1
-    starts = np.cumsum(starts)
-    filled, pairs = starts[:-1].copy(), np.empty(2 * len(left), np.int32)
-    for at in range(len(left)):
-        for row in left[at], right[at]:
-            pairs[filled[row]] = at
-            filled[row] += 1
-    clusters, following, sizes = np.arange(count).astype(np.int32), np.arange(count), np.ones(count, np.int32)
-    is_known = np.zeros(count, np.bool_)
-    if known is not None:
-        order = np.argsort(known, kind="mergesort")
-        for at, row in enumerate(order):
-            if at and known[order[at - 1]] == known[row]:
-                _absorb(clusters[order[at - 1]], row, clusters, following, sizes)
-            is_known[row] = True
-    for at in range(len(left)):
-        if chances[at] < least:
-            break
-        small, large = clusters[left[at]], clusters[right[at]]
-        if small == large or (is_known[small] and is_known[large]):
-            continue
-        if sizes[small] > sizes[large]:
-            small, large = large, small
-        total, seen, row = 0.0, 0, small
-        for _ in range(sizes[small]):
-            for pair in pairs[starts[row] : starts[row + 1]]:
-                if clusters[left[pair] + right[pair] - row] == large:
-                    total, seen = total + chances[pair], seen + 1
-            row = following[row]
-        if total >= least * max(seen, wary * sizes[small]) ** _LENIENCE:
-            _absorb(large, small, clusters, following, sizes)
-            is_known[large] |= is_known[small]
-    return clusters
-
-
-@kernel
-def _absorb(large: int, small: int, clusters: Ints, following: Starts, sizes: Ints) -> None:
-    """A cluster's rows follow each other in a ring."""
-    row = small
-    for _ in range(sizes[small]):
-        clusters[row], row = large, following[row]
-    following[small], following[large] = following[large], following[small]
-    sizes[large] += sizes[small]
-
-
-@kernel
-def one_to_one(count: int, left: Ints, right: Ints) -> NDArray[np.bool_]:
-    """Which pairs are taken if each, in turn, is taken while both its rows are free."""
-    is_taken, is_used = np.zeros(len(left), np.bool_), np.zeros(count, np.bool_)
-    for at in range(len(left)):
-        if not is_used[left[at]] and not is_used[right[at]]:
-            is_taken[at] = is_used[left[at]] = is_used[right[at]] = True
-    return is_taken

@@ -5,7 +5,7 @@ from typing import Literal, cast, get_args
 
 import polars as pl
 
-from pumice.matching.records.vectors import plain_text
+from pumice.matching.tokens import plain_text
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 from pumice.model.table import cells_of, require_columns

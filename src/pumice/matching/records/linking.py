@@ -1,7 +1,8 @@
 """Linking two tables. A record's best partner is weighed against decoys: the partners that would come in its place.
 
 Every record has a best partner, also one that has no match, and that partner is far more like it than a random stranger
-is. So u is taken from the decoys, and EM finds which share of the best partners is better than they are.
+is. So u is taken from the decoys, and EM finds which share of the best partners is better than they are. The idea
+is that of the target-decoy search in proteomics (Elias and Gygi).
 """
 
 import math
@@ -14,8 +15,10 @@ from numpy.typing import NDArray
 
 from pumice.matching.fellegi_sunter import Comparison, Floats, Model, fit
 from pumice.matching.records.candidates import distinct_pairs, keys_of, retrieved, without
-from pumice.matching.records.columns import Column, find_swaps, own_shares
-from pumice.matching.records.kernels import Ints, one_to_one
+from pumice.matching.records.columns import Column
+from pumice.matching.records.kernels import Ints
+from pumice.matching.records.linkage import one_to_one
+from pumice.matching.records.overlaps import find_swaps, own_shares
 from pumice.matching.records.scoring import Answers, Comparer, Scorer, chance_of, shares
 from pumice.matching.records.training import fitted
 from pumice.matching.records.whole import Likeness, Numbers, record_vectors
@@ -25,7 +28,8 @@ _COSINES = tuple(np.linspace(0.15, 0.85, 8).tolist())
 _WORDS_WEIGHT = 0.7  # the whole record's likeness is a comparison too, and repeats part of each column's
 _FEWEST = 30  # decoys; a smaller table is weighed against random strangers
 _LEAD = 1.2  # below it, the tables share too little for decoys to tell
-_FALSE = 0.05
+_FALSE = 0.05  # the share of second partners that decoys may explain
+_BOUND = 1000  # bits that put an answered match before any other pair
 _SURE, _OFTEN = 0.9, 0.43  # for second partners: the chance of each, and the odds of a left-over row having one
 
 
@@ -138,7 +142,7 @@ class Linker:
             if len(decoys := pairs.decoys(scores, cosines, chosen, rest)) < _FEWEST:
                 return None
             scorer, bits = pairs.weighed(chosen, decoys)
-            scores = bits + 10 * cosines + 1000 * is_bound  # the levels are too coarse to rank near twins
+            scores = bits + 10 * cosines + _BOUND * is_bound  # the levels are too coarse to rank near twins
             chosen, rest = pairs.assigned(scores)
         scorer = scorer.calibrated(answers)
         chances = chance_of(bits + scorer.shift).round(4)
@@ -161,7 +165,7 @@ class Linker:
         self, ends: tuple[Ints, Ints], is_bound: NDArray[np.bool_], answers: Answers, threshold: float
     ) -> tuple[Scorer, Floats, Places, Places]:
         scorer = fitted(self.columns, self.vectors, self.sides, without(ends, answers[:2]), answers)
-        order = np.argsort(-(bits := scorer.bits(*ends)) - 1000 * is_bound, kind="stable")
+        order = np.argsort(-(bits := scorer.bits(*ends)) - _BOUND * is_bound, kind="stable")
         # The longer table is the one that may have a thing twice.
         best, chances = _best_of(ends[len(self.sides[1]) > len(self.sides[0])], order), chance_of(bits).round(4)
         return scorer, chances, best, best[chances[best] >= threshold]

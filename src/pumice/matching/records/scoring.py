@@ -15,7 +15,7 @@ from pumice.matching.records.differences import Differences
 from pumice.matching.records.kernels import Ints
 from pumice.matching.records.whole import Likeness
 
-_BATCH = 1 << 19
+_BATCH = 1 << 19  # pairs; each has a number for every comparison, so this bounds memory
 _SHIFTS, _SPREAD = np.linspace(-40, 40, 161), 3.0  # bits that answers may move all scores by, and are likely to
 _SLIPS = 0.02  # the share of answers that no model explains
 _SIBLING = -4  # bits that siblings have at most, however much they share

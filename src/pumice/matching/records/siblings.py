@@ -20,7 +20,7 @@ from pumice.model.table import ROW, cells_of
 from pumice.profiling.columns import profile_column
 from pumice.profiling.logs import log_signs
 
-_SCORED, _READ = 50_000, 2000  # pairs
+_SCORED, _READ = 50_000, 2000  # pairs that are scored, and likely ones whose words are compared
 _LIKELY = -1  # bits
 _MANY = 0.25  # of the likely pairs; a few copies look like siblings too
 _TOGETHER = 0.75  # combinations of words for each thing, which a few categories do not reach

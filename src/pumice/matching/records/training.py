@@ -13,7 +13,8 @@ import numpy as np
 from pumice.engines.threads import each_in_threads
 from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Floats, Levels, Model, fit_classes
 from pumice.matching.records.candidates import Pairs
-from pumice.matching.records.columns import ALIKE, EQUAL, GIVEN_NAME, LEVELS, Column, own_shares
+from pumice.matching.records.columns import ALIKE, EQUAL, GIVEN_NAME, LEVELS, Column
+from pumice.matching.records.overlaps import own_shares
 from pumice.matching.records.scoring import Answers, Scorer, shares
 from pumice.matching.records.vectors import Vectors
 from pumice.matching.records.whole import Likeness, Numbers
@@ -24,7 +25,7 @@ _START = 0.04, 0.02, 0.03, 0.05, 0.16, 0.7  # m, before any has been learned
 _LIKENESS = 0, 0.3, 0.5, 0.7, 0.9, 1  # of each level. Retrieval finds faint likenesses that random pairs never show.
 _STRANGERS, _TRAINING = 100_000, 150_000  # pairs
 _PRIOR = 20  # pairs that _START is worth
-_ANSWER = 1e30
+_ANSWER = 1e30  # the odds of a pair that the user calls a match, which no comparison can overturn
 _MOST_RIVALS = 5
 _AT_CHANCE = 0.3  # of the way from the agreement of strangers to equality
 _GOOD_PART, _MOST = 0.25, 0.6  # of what a record says
@@ -33,7 +34,7 @@ _STRICT, _RARE = (0.0005, 0.0005, 0.001, 0.018, 0.13, 0.85), 0.003  # m, and the
 _INCIDENTAL = 0.3  # what an amount or a time counts for: one thing's records often differ in those
 _IDENTIFYING = 3  # columns that EM needs to tell its classes apart
 _DESCRIPTION = 15  # words
-_STEPS = tuple((np.arange(1, 40) / 40).tolist())
+_STEPS = tuple((np.arange(1, 40) / 40).tolist())  # the cosines that a cut may fall between
 _SHARPNESS = 40  # bits from a cosine of 0 to one of 1
 _NUMBERS = 2.0**-7, 2.0**-4, 1, 2, 2.0**5  # m / u for each of their levels
 
@@ -105,7 +106,7 @@ class _Classes:
     def found(self) -> list[Model]:
         """The class that is likeliest to be the duplicates, and then its rivals."""
         seeds: list[Model] = []
-        classes, chances = self._fit(self.start, seeds, _PRIOR)
+        classes, chances = self._fit(seeds)
         while len(seeds) < _MOST_RIVALS:
             if not self.holds_duplicates(classes[0]):
                 seed = self.seed(differing) if (differing := self._agreements(classes[0]) < 0.5).any() else None
@@ -113,7 +114,7 @@ class _Classes:
                 seed = self._commonest_misfit(chances)
             if seed is None or seed in seeds:
                 break
-            tried = self._fit(self.start, [*seeds, seed], _PRIOR)
+            tried = self._fit([*seeds, seed])
             if self.holds_duplicates(tried[0][-1]):  # it was only noise among duplicates
                 break
             seeds, (classes, chances) = [*seeds, seed], tried
@@ -128,8 +129,8 @@ class _Classes:
         both = zip(self.start.comparisons, differing, strict=True)
         return replace(self.start, comparisons=tuple(replace(c, m=c.u) if differs else c for c, differs in both))
 
-    def _fit(self, first: Model, seeds: Sequence[Model], prior: float) -> tuple[list[Model], Floats]:
-        return fit_classes([first, *seeds], self.levels, [self.own, *[self.others] * len(seeds)], prior)
+    def _fit(self, seeds: Sequence[Model]) -> tuple[list[Model], Floats]:
+        return fit_classes([self.start, *seeds], self.levels, [self.own, *[self.others] * len(seeds)], _PRIOR)
 
     def _agreements(self, model: Model) -> Floats:
         """For each column, from 0 for that of strangers to 1 for equality."""

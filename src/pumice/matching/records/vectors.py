@@ -1,4 +1,4 @@
-"""Texts as TF-IDF vectors of their words or letters, and the nearest of each."""
+"""Texts as sparse TF-IDF vectors of their tokens, and the nearest of each by cosine, through an inverted index."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,17 +11,10 @@ from numpy.typing import NDArray
 
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Starts, Weights
+from pumice.matching.tokens import plain_text as plain_text
 from pumice.values.codes import dense_codes
 
-
-def plain_text(cells: pl.Series) -> pl.Series:
-    """Small letters and digits, with single spaces between words. Null if there are none."""
-    text = pl.col("value").str.to_lowercase()
-    if cells.str.contains(r"[^\x00-\x7f]").any():
-        text = text.str.normalize("NFKD").str.replace_all(r"(\p{Latin})\p{Mn}+", "${1}")
-    # Only what changes is matched: most texts have nothing but letters, digits and single spaces.
-    words = text.str.replace_all(r"[^\pL\pM\pN]{2,}|[^\pL\pM\pN ]", " ").str.strip_chars()
-    return cells.to_frame("value").select(pl.when(words != "").then(words)).to_series()
+_LEAST_PART = 2000  # places that are worth handing to a thread
 
 
 def bytes_of(text: pl.Series) -> tuple[Starts, NDArray[np.uint8]]:
@@ -30,27 +23,9 @@ def bytes_of(text: pl.Series) -> tuple[Starts, NDArray[np.uint8]]:
     return starts, np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
 
 
-def words_of(text: pl.Series) -> pl.DataFrame:
-    """`row` and `token`."""
-    return text.str.split(" ").to_frame("token").with_row_index("row").explode("token").drop_nulls()
-
-
-def grams_of(text: pl.Series, size: int = 3, longest: int = 120) -> pl.DataFrame:
-    """Spaces are left out, since a code is written now with a gap and now without."""
-    rows = (
-        text.str.replace_all(" ", "", literal=True)
-        .str.head(longest)
-        .to_frame("token")
-        .with_row_index("row")
-        .drop_nulls()
-    )
-    places = pl.int_ranges((pl.col("token").str.len_chars().cast(pl.Int32) - size + 1).clip(1), dtype=pl.Int32)
-    return rows.with_columns(at=places).explode("at").select("row", pl.col("token").str.slice(pl.col("at"), size))
-
-
 def in_parts(function: Callable[..., NDArray[Any]], *arrays: NDArray[Any]) -> NDArray[Any]:
     """A kernel that treats each place by itself, on every core."""
-    count = min(4 * pl.thread_pool_size(), len(arrays[0]) // 2000 + 1)
+    count = min(4 * pl.thread_pool_size(), len(arrays[0]) // _LEAST_PART + 1)
     with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
         return np.concatenate(list(threads.map(function, *(np.array_split(each, count) for each in arrays))))
 

@@ -8,21 +8,23 @@ import polars as pl
 
 from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
-from pumice.matching.records.columns import Column, coded
+from pumice.matching.records.columns import PHRASE, Column, coded
 from pumice.matching.records.kernels import Ints, Weights
-from pumice.matching.records.vectors import Vectors, bytes_of, grams_of, in_parts, words_of
+from pumice.matching.records.vectors import Vectors, bytes_of, in_parts
+from pumice.matching.tokens import GRAM_LETTERS, grams_of, words_of
 
 _MOST_LETTERS = 6_000_000  # for retrieval by letters as well as words
 _SHORT, _SLIP = 8, 0.8  # words of a record that is also compared letter by letter; the least likeness of a slip
-_CODE, _SEARCHED = 5, 1000  # characters
+_CODE, _SEARCHED = 5, 1000  # characters of a code that few share by chance, and of a record that is searched for it
 LONG = 25  # words of a description, whose numbers are too many to name anything
-SHARED_CODE = 4  # a level of Numbers
+_ALL_DIFFER, _SOME_DIFFER, _ONE_HAS_MORE, _SAME, SHARED_CODE = range(5)  # the levels of Numbers
 
 
 def record_vectors(columns: Sequence[Column]) -> Vectors:
     """Words count wherever they stand, so swapped fields still meet. A long text counts less for each word."""
     by_letters = (
-        sum(each.values.str.len_bytes().clip(0, 120).to_numpy() @ each.counts for each in columns) < _MOST_LETTERS
+        sum(each.values.str.len_bytes().clip(0, GRAM_LETTERS).to_numpy() @ each.counts for each in columns)
+        < _MOST_LETTERS
     )
     parts, codes = list[tuple[pl.DataFrame, float]](), list[Ints]()
     for each in columns:
@@ -30,7 +32,7 @@ def record_vectors(columns: Sequence[Column]) -> Vectors:
         own = [(words_of(values if each.is_wordy else values.str.replace_all(" ", "", literal=True)), weight)]
         if by_letters and each.kind not in ("number", "time"):
             own.append((grams_of(values).with_columns(token="#" + pl.col("token")), 0.8 * weight))
-        elif each.words > 1.5 and each.is_wordy:
+        elif each.words > PHRASE and each.is_wordy:
             own.append((values.to_frame("token").with_row_index("row"), weight))
         parts, codes = parts + own, codes + [each.codes] * len(own)
     return Vectors.of(len(codes[0]), parts, codes)
@@ -89,9 +91,9 @@ class Numbers:
         lacking, longest = (ours[0] > 0) * 1 + (theirs[0] > 0), np.maximum(ours[1], theirs[1])
         cases = {
             UNKNOWN: (longest == 0) & (lacking < 2),
-            0: longest == 0,
+            _ALL_DIFFER: longest == 0,
             SHARED_CODE: (longest >= _CODE) & (lacking < 2),
-            1: lacking == 2,
-            2: lacking == 1,
+            _SOME_DIFFER: lacking == 2,
+            _ONE_HAS_MORE: lacking == 1,
         }
-        return np.select(list(cases.values()), list(cases), 3).astype(np.int8)
+        return np.select(list(cases.values()), list(cases), _SAME).astype(np.int8)
