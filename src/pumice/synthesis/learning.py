@@ -1,4 +1,7 @@
-"""`learn_transform`: from examples to a program that can be called, shown and saved."""
+"""`learn_transform`: from examples to a program that can be called, shown and saved.
+
+The search sees a few examples. One that its program gets wrong joins them, as in counterexample-guided synthesis.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from pumice.synthesis.program import DOUBT, Node, Row, in_words, value_of, value
 from pumice.synthesis.search.conditions import best_program
 
 _FIRST_EXAMPLES, _MOST_EXAMPLES = 4, 12  # in the search; the others check its result
-_LONGEST = 2000
+_LONGEST = 2000  # characters of an example; the search tries many cuts of each
 
 
 class NothingFits(PumiceError):

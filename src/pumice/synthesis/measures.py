@@ -60,24 +60,24 @@ def _of_one_row(many: Any, left: str | None, right: str | None) -> str | None:
     return pl.select(many(pl.lit(left, pl.String), pl.lit(right, pl.String)).cast(pl.String)).item()  # type: ignore[no-any-return]
 
 
-def moved_dates(text: pl.Series, order: Order, move: str) -> pl.DataFrame:
-    """`move` is one of MOVES, or a span such as `-3h` or `1mo`."""
-    read, moment = read_dates(text, order), pl.col("moment")
-    return (
-        read.with_columns(moment=MOVES[move](moment) if move in MOVES else moment.dt.offset_by(move)) if move else read
-    )
+def moved(read: pl.DataFrame, move: str) -> pl.DataFrame:
+    """Dates as `read_dates` gives them. `move` is one of MOVES, a span such as `-3h` or `1mo`, or empty."""
+    if not move:
+        return read
+    moment = pl.col("moment")
+    return read.with_columns(moment=MOVES[move](moment) if move in MOVES else moment.dt.offset_by(move))
 
 
 def _date(text: pl.Series, order: Order, move: str, pattern: str) -> pl.Series:
     distinct = text.unique()
     if 2 * len(distinct) < len(text):
         return text.replace_strict(distinct, _date(distinct, order, move, pattern), return_dtype=pl.String)
-    return write_dates(moved_dates(text, order, move), pattern)
+    return write_dates(moved(read_dates(text, order), move), pattern)
 
 
 def _date_in_words(text: str, order: str, move: str, pattern: str) -> str:
-    moved = f", moved {'' if str(move) in MOVES else 'by '}{move!s}" if str(move) else ""
-    return f"(the date in {text}{moved}, as {spelled_out(str(pattern))})"
+    how = f", moved {'' if str(move) in MOVES else 'by '}{move!s}" if str(move) else ""
+    return f"(the date in {text}{how}, as {spelled_out(str(pattern))})"
 
 
 OPERATIONS.update(

@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 
 from pumice.synthesis.program import OPERATIONS, Node, Row, input_at
 
-_AT_ONCE, _ROUNDS, _LOOKED_AT = 4, 4, 4
+_AT_ONCE, _ROUNDS = 4, 4  # columns in a set, and such sets
+_LOOKED_AT, _LONGEST = 4, 300  # examples, and characters of each: finding what two texts share takes quadratic time
 
 
 def likely_sources(rows: Sequence[Row], outputs: Sequence[str]) -> Iterator[list[int]]:
@@ -15,7 +16,7 @@ def likely_sources(rows: Sequence[Row], outputs: Sequence[str]) -> Iterator[list
     def likeness(at: int) -> float:
         shares = []
         for row, output in zip(rows[:_LOOKED_AT], outputs, strict=False):
-            cell, wanted = row[at][:300].casefold(), output[:300].casefold()
+            cell, wanted = row[at][:_LONGEST].casefold(), output[:_LONGEST].casefold()
             shared = SequenceMatcher(None, cell, wanted, autojunk=False).find_longest_match().size
             both_numeric = bool(re.search("[0-9]", cell) and re.search("[0-9]", wanted))
             shares.append(shared + (cell[:1] in wanted and cell != "") + 0.5 * both_numeric)

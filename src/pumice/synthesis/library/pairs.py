@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pumice.synthesis.library.catalog import register
 from pumice.synthesis.operations import item_at
 
+_LONGEST = 10_000  # the search hands these any number that a row has, such as an id
+
 
 def _place(text: str) -> int:
     if (number := int(text)) < 1:
@@ -20,10 +22,10 @@ _COUNTED: dict[str, tuple[str, Callable[[str, int], str | None]]] = {
     "from place": ("{0} from character {1}", lambda text, place: text[place - 1 :]),
     "after place": ("{0} after character {1}", lambda text, place: text[place:]),
     "word at": ("word {1} of {0}", lambda text, place: item_at(text.split(), place)),
-    "repeated": ("{0}, {1} times", lambda text, count: text * count if count <= 10_000 else None),
+    "repeated": ("{0}, {1} times", lambda text, count: text * count if count <= _LONGEST else None),
     "zero padded": (
         "{0} padded with zeros to {1} characters",
-        lambda t, width: t.zfill(width) if width <= 10_000 else None,
+        lambda t, width: t.zfill(width) if width <= _LONGEST else None,
     ),
 }
 for _name, (_words, _call) in _COUNTED.items():

@@ -9,6 +9,7 @@ from pumice.values.contacts import phone_number
 
 _NAME = r"""^[\p{L}\p{M}.,'’"() -]{1,80}$"""
 _PHONE = r"^\+?[0-9 ()./-]{7,24}$"
+_WITH_COUNTRY = r"^\+[0-9 ()./-]{7,24}$"
 _COMPANY_FORMS = (
     r"inc|incorporated|corp|corporation|co|company|ltd|limited|llc|llp|lp|plc|gmbh|ag|s\.?a|b\.?v|n\.?v|pty"
 )
@@ -62,7 +63,7 @@ for _style in "e164", "international", "national":
     )
 
 
-@function("the country of the phone number {0}", r"^\+[0-9 ()./-]{7,24}$", RARE, "text to cut", slow=True)
+@function("the country of the phone number {0}", _WITH_COUNTRY, RARE, "text to cut", slow=True)
 def phone_country(text: str) -> str | None:
     import phonenumbers
 
@@ -70,7 +71,7 @@ def phone_country(text: str) -> str | None:
     return number and phonenumbers.region_code_for_number(phonenumbers.parse(number))
 
 
-@function("the calling code of the phone number {0}", r"^\+[0-9 ()./-]{7,24}$", RARE, slow=True)
+@function("the calling code of the phone number {0}", _WITH_COUNTRY, RARE, slow=True)
 def calling_code(text: str) -> int | None:
     import phonenumbers
 

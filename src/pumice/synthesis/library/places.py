@@ -1,6 +1,5 @@
 """The parts of postal addresses in the United States, and the names and codes of countries, states and languages."""
 
-import re
 from functools import cache, lru_cache
 
 from pumice.synthesis.library.catalog import RARE, function, register
@@ -78,7 +77,7 @@ for _kind, _forms in {
         register(
             f"{_kind} {_form}",
             f"the {_form} of the {_kind} {{0}}",
-            lambda text, kind=_kind, form=_form: _entries(kind)[re.sub(r"\.", "", text).casefold()][form],
+            lambda text, kind=_kind, form=_form: _entries(kind)[text.replace(".", "").casefold()][form],
             _NAME,
             0.9 + 0.15 * (_form == "ISO name"),
             slow=True,

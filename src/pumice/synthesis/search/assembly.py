@@ -1,11 +1,10 @@
-"""The cheapest way to spell all the outputs at once from pieces and constants: a shortest path.
+"""The cheapest way to spell all the outputs at once from pieces and constants: a shortest path (Dijkstra).
 
 A state is how far each output has been spelled, as in the intersection of FlashFill's graphs.
 """
 
 import heapq
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,12 +12,13 @@ from typing import TypeAlias
 
 from pumice.synthesis.operations import agreed
 from pumice.synthesis.program import Node
-from pumice.synthesis.search.pool import MARGIN, Piece, Pool
+from pumice.synthesis.search.pool import EPSILON, MARGIN, WORD, Piece, Pool
 
 State: TypeAlias = tuple[int, ...]
 Edge: TypeAlias = tuple[State, float, list[Node]]
-_PATHS, _STATES = 4, 1000
-_PLAIN_PIECE = 1.9
+_PATHS = 4  # equally good spellings that are kept
+_STATES = 1000  # for each output; long runs of one character would make very many
+_PLAIN_PIECE, _PLAIN_WHOLE = 1.9, 7  # about an input with one easy cut, and a few of those
 _BREAK = 0.45  # for a joint inside a word or a number
 _GAP = 0.4  # for a piece that is empty in some examples
 _COPIED = 1.2  # for a constant word that every input has
@@ -40,7 +40,7 @@ class Spelling:
     def is_plain(self) -> bool:
         """Whether it is so natural that no dearer search is worth the time."""
         prices = [price for (node, *_), price in zip(self.parts, self.prices, strict=True) if not isinstance(node, str)]
-        return 0 < sum(prices) <= 7 and max(prices) <= _PLAIN_PIECE
+        return 0 < sum(prices) <= _PLAIN_WHOLE and max(prices) <= _PLAIN_PIECE
 
     @property
     def node(self) -> Node:
@@ -62,7 +62,7 @@ def spellings(pool: Pool, pieces: Iterable[Piece], bound: float) -> list[Spellin
         if cost > costs[state]:
             continue
         for reached, own, rivals in _edges(pool, by_start, state):
-            if cost + own <= (known := costs.get(reached, bound)) + MARGIN + 1e-9:
+            if cost + own <= (known := costs.get(reached, bound)) + MARGIN + EPSILON:
                 arrivals[reached].append((state, own, rivals))
                 if cost + own < known or reached not in costs:
                     costs[reached] = cost + own
@@ -77,7 +77,7 @@ def spellings(pool: Pool, pieces: Iterable[Piece], bound: float) -> list[Spellin
         if state == start:
             found.append(Spelling(total, parts, behind))
         for before, own, rivals in arrivals[state]:
-            if (total := costs[before] + own + sum(behind)) <= costs[goal] + MARGIN + 1e-9:
+            if (total := costs[before] + own + sum(behind)) <= costs[goal] + MARGIN + EPSILON:
                 pushed -= 1  # among equals, finish a path before starting another
                 heapq.heappush(partial, (round(total, 6), pushed, before, [own, *behind], [rivals, *parts]))
     return found
@@ -102,7 +102,7 @@ def _is_inside(text: str, at: int) -> bool:
 
 
 def _constant_cost(pool: Pool, text: str) -> float:
-    words = re.findall(r"[^\W\d_]+|[0-9]+", text)
+    words = WORD.findall(text)
     copied = sum(word in pool.shared_words for word in words)
     each = 0.15 if len(pool.outputs) > 1 else 0.45  # one example is no sign that a word is constant
     return 0.25 + 0.02 * len(text) + each * sum(map(len, words)) + _COPIED * copied

@@ -1,4 +1,7 @@
-"""Programs with branches, for examples that no one program explains."""
+"""Programs with branches, for examples that no one program explains.
+
+Each test splits the examples, and each side gets a straight program or another split, as in a decision tree.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,9 +16,10 @@ from pumice.synthesis.search.numbers import numbers_in
 from pumice.synthesis.search.pool import MARGIN, Piece, Pieces, Pool, Values, best_options
 from pumice.synthesis.search.straight import Program, straight_program
 
-_BRANCH = 1.3
-_CHEAPEST_BRANCHING = 3.2
-_DEAREST = 40.0
+_BRANCH = 1.3  # the cost of asking a question
+_CHEAPEST_BRANCHING = 3.2  # under this bound, no branches are looked for
+_DEAREST = 40.0  # so that long outputs do not leave the search unbounded
+_MOST_BRANCHES = 5
 _LONE_BRANCH = 3.0  # one example can vouch only for a plain program
 _SEARCHES = 24  # for branches, in all
 _CONSTANT = 0.5  # a branch that is one word, such as yes
@@ -123,12 +127,8 @@ class _Branching:
                 programs[programs.index(None)] = self.split(sides[programs.index(None)], branches - 1, bound - cost)
             then, otherwise = programs
             if then and otherwise and not self._is_far_fetched(tests[0][1], sides, [then, otherwise]):
-                found.append(
-                    (
-                        cost + then.cost + otherwise.cost,
-                        ("if", agreed([n for _, n in tests]), then.node, otherwise.node),
-                    )
-                )
+                node = "if", agreed([test for _, test in tests]), then.node, otherwise.node
+                found.append((cost + then.cost + otherwise.cost, node))
                 bound = min(bound, found[-1][0] + MARGIN)
         best = best_options(option for option in found if option[0] <= bound)
         return Program(best[0][0], agreed([node for _, node in best])) if best else None
@@ -149,6 +149,6 @@ def best_program(rows: Sequence[Row], outputs: Values) -> Program | None:
     if bound < _CHEAPEST_BRANCHING or (plain and plain.is_plain):
         return plain
     # With a branch for every example, nothing would have been learnt.
-    branches = min(len(rows) - 1, 5) if len(set(outputs)) > 2 else 2
+    branches = min(len(rows) - 1, _MOST_BRANCHES) if len(set(outputs)) > 2 else 2
     branching = _Branching(rows, outputs).split(tuple(range(len(rows))), branches, bound) if branches > 1 else None
     return branching or plain

@@ -14,9 +14,11 @@ from pumice.values.domains import escaped
 Tokens: TypeAlias = list[tuple[str, float]]
 
 # What each domain costs as a thing to take. As a place to cut at, it costs more.
-DOMAINS: Tokens = [
+_FORMATS: Tokens = [
     *((name, 0.15) for name in ("IP address", "e-mail address", "URL", "UUID", "MAC address", "decimal")),
     *((name, 0.25) for name in ("date", "time", "timestamp", "hashtag", "mention")),
+]
+CLASSES: Tokens = [
     ("word", 0.3),
     ("number", 0.3),
     ("digits", 0.35),
@@ -36,6 +38,8 @@ DOMAINS: Tokens = [
     ("part in brackets", 0.5),
     ("punctuation", 0.9),
 ]
+DOMAINS = _FORMATS + CLASSES
+# Which of a token's occurrences to cut at, with its cost.
 _PLACES = [
     (1, 0.0),
     (-1, 0.12),
@@ -46,13 +50,15 @@ _PLACES = [
     *((n, 0.2 + 0.1 * n) for n in range(4, 16)),
 ]
 _RUNS = re.compile(r"[^\W\d_]+|[0-9]+|[\W_]+")
-_LITERALS, _LONGEST_KEY, _REGIONS, _HALF_CUTS = 60, 40, 40, 50
+_LITERALS = 60  # marks and words of a source to cut at
+_LONGEST_KEY = 40  # characters of one
+_REGIONS, _HALF_CUTS = 40, 50  # parts that are cut again: of any kind, and of those with one end right
 _POSITION = 1.0  # counting characters is what people do last
-_OPTIONAL = 0.1
+_OPTIONAL = 0.1  # for a cut at a mark that some examples lack
 
 
 def literals(texts: Sequence[str]) -> Tokens:
-    """The marks and key words that half of the texts or more have, cheapest first."""
+    """The marks and key words that several of the texts have, and any short marks, cheapest first."""
     seen: Counter[str] = Counter()
     for text in texts:
         runs = _RUNS.findall(text)

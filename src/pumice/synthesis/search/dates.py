@@ -7,7 +7,7 @@ from itertools import combinations, islice, product
 
 import polars as pl
 
-from pumice.synthesis.measures import MOVES
+from pumice.synthesis.measures import MOVES, moved
 from pumice.synthesis.operations import agreed
 from pumice.synthesis.program import OPERATIONS, Node
 from pumice.synthesis.search.assembly import Spelling
@@ -15,6 +15,7 @@ from pumice.synthesis.search.pool import MARGIN, Piece, Pieces, Pool, Values, be
 from pumice.values.calendar import Order, can_show, outline, plan_for, read_dates
 
 FIELD = "field of date"  # stands in a program only until `merged` has made formats of the fields
+# The cost of each field, and of each order of reading: the usual ones are cheapest.
 _FIELDS = {
     **dict.fromkeys(
         ["%Y", "%m", "%-m", "%d", "%-d", "%B", "%b", "%H", "%-H", "%I", "%-I", "%M", "%S", "%p", "%P"], 0.2
@@ -23,13 +24,18 @@ _FIELDS = {
     **dict.fromkeys(["%q", "%V", "%-V", "%j", "%-j", "%u", "%w", "%G", "%e"], 0.7),
 }
 _ORDERS: dict[Order, float] = {"mdy": 0.4, "dmy": 0.4, "ymd": 0.7}
-_SOURCES = 5
+_SOURCES = 5  # dates of a row that are tried
+_DAY = 86_400  # seconds
 
 
 @dataclass(frozen=True)
 class DateSource:
     piece: Piece  # its nodes are `date` operations that lack their format
     read: pl.DataFrame
+
+    @property
+    def node(self) -> Node:
+        return agreed([node for _, node in self.piece.options])
 
     def fields(self) -> dict[str, Values]:
         shown = self.read.select(
@@ -76,23 +82,20 @@ def moved_sources(source: DateSource, outputs: Values) -> Iterator[DateSource]:
     for _, read in _readings(outputs):
         seconds = (read["moment"] - start).dt.total_seconds()
         if not read["pattern"].str.contains("%d").any():
-            seconds = (seconds + 43_200) % 86_400 - 43_200
+            seconds = (seconds + _DAY // 2) % _DAY - _DAY // 2
         elif not read["pattern"].str.contains("%[HI]").any():
             seconds = (read["moment"] - start.dt.truncate("1d")).dt.total_seconds()
         months = [12 * moments.dt.year() + moments.dt.month() for moments in (read["moment"], start)]
         if seconds.n_unique() == 1:
-            size, unit = next(
-                (s, u) for s, u in ((86_400, "d"), (3600, "h"), (60, "m"), (1, "s")) if not seconds[0] % s
-            )
+            size, unit = next((s, u) for s, u in ((_DAY, "d"), (3600, "h"), (60, "m"), (1, "s")) if not seconds[0] % s)
             moves += [f"{seconds[0] // size}{unit}"] * bool(seconds[0])
         if (apart := months[0] - months[1]).n_unique() == 1 and apart[0]:
             moves.append(f"{apart[0]}mo")
         if seconds.n_unique() > 1:
             moves += [move for move in MOVES if move != "to UTC"]
     for move in dict.fromkeys(moves):
-        moment = MOVES[move](pl.col("moment")) if move in MOVES else pl.col("moment").dt.offset_by(move)
         options = [(cost + 0.6, (*node[:3], move)) for cost, node in source.piece.options]
-        yield DateSource(Piece(source.piece.values, options), source.read.with_columns(moment=moment))
+        yield DateSource(Piece(source.piece.values, options), moved(source.read, move))
 
 
 def spans_between(sources: Sequence[DateSource]) -> Iterator[Piece]:
@@ -107,17 +110,16 @@ def spans_between(sources: Sequence[DateSource]) -> Iterator[Piece]:
             ]
             if options:
                 yield (span := Piece(values, best_options(options)))
-                for unit in 60, 3600, 86_400:
+                for unit in 60, 3600, _DAY:
                     yield span.then(tuple(repr(int(value) / unit) for value in values), 0.1, "over", str(unit))
 
 
 def field_pieces(pool: Pool, source: DateSource) -> Iterator[Piece]:
     """Each is cheap: the cost of reading the date is paid once."""
-    whole = agreed([node for _, node in source.piece.options])
     for code, values in source.fields().items():
         if pool.may_use(values):
             yield Piece(values, [(_FIELDS[code], (FIELD, code))])
-            alone = Piece(values, [(_FIELDS[code], _formatted(whole, [code]))])
+            alone = Piece(values, [(_FIELDS[code], _formatted(source.node, [code]))])
             for name in ("upper", "lower") if code in ("%B", "%b", "%A", "%a") else ("ordinal",) * (code == "%-d"):
                 yield alone.then(tuple(map(OPERATIONS[name].one, values)), 0.15, name)  # type: ignore[arg-type]
 
@@ -147,10 +149,8 @@ def merged(spelling: Spelling, source: DateSource) -> Spelling:
                 for each in run
             ]
             patterns = best_options((_oddness(text), text) for text in map("".join, islice(product(*choices), 512)))
-            run = [
-                [_formatted(agreed([node for _, node in source.piece.options]), [str(text) for _, text in patterns])]
-            ]
-            run = [[_unwrapped(run[0][0], str(patterns[0][1]), source)]]
+            written = _formatted(source.node, [str(text) for _, text in patterns])
+            run = [[_unwrapped(written, str(patterns[0][1]), source)]]
         result += [*run, [rival for rival in part if rival[0] != FIELD]]
         run = []
     return Spelling(spelling.cost + source.piece.cost, result[:-1], [max(spelling.prices)] * len(result[:-1]))
@@ -158,7 +158,7 @@ def merged(spelling: Spelling, source: DateSource) -> Spelling:
 
 def _unwrapped(node: Node, pattern: str, source: DateSource) -> Node:
     """A count of seconds that is shown as a clock must not go round it."""
-    text, limit = source.piece.options[0][1][1], 86_400 if re.search("%-?[HI]", pattern) else 3600
+    text, limit = source.piece.options[0][1][1], _DAY if re.search("%-?[HI]", pattern) else 3600
     is_span = text[0] == "from unix seconds" and (source.read["moment"].dt.epoch("s") < limit).all()
     return ("if", ("is at least", str(limit - 1), text[1]), node) if is_span else node
 

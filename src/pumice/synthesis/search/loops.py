@@ -12,7 +12,7 @@ from pumice.synthesis.search.cuts import DOMAINS, Tokens, like_outputs, literals
 from pumice.synthesis.search.pool import Piece, Pool, Values
 from pumice.synthesis.tokens import items_of, spans_of
 
-_EACH, _REPLACE = 0.9, 0.55
+_EACH, _REPLACE = 0.9, 0.55  # their costs, before those of the token and the joint
 _BODIES: list[tuple[Node, float]] = [
     (ITEM, 0.0),
     (("head", ITEM, "1"), 0.1),
@@ -27,7 +27,7 @@ _REPLACED: Tokens = [
     *((name, 0.45) for name in ("punctuation", "non-letters", "letter", "character", "number", "letters")),
     *((name, 0.15) for name in ("IP address", "e-mail address", "URL", "UUID", "date")),
 ]
-_LONGEST_JOINT = 24
+_LONGEST_JOINT = 24  # characters
 
 
 def _joints(lists: Sequence[Sequence[str]], outputs: Values) -> set[str]:
@@ -42,6 +42,12 @@ def _joints(lists: Sequence[Sequence[str]], outputs: Values) -> set[str]:
 
 def _joint_cost(joint: str) -> float:
     return 0.02 * len(joint) + 0.15 * any(map(str.isalnum, joint))
+
+
+def _order_cost(order: str, token: str) -> float:
+    if order == "in order":
+        return 0
+    return 0.8 if "sorted" in order and token == "character" else 0.3  # a few characters are in order by chance
 
 
 def offer_loops(pool: Pool, source: Piece, with_functions: bool) -> None:
@@ -67,13 +73,7 @@ def offer_loops(pool: Pool, source: Piece, with_functions: bool) -> None:
                 results = [[value_of(body, [item]) or "" for item in arrange(items)] for items in lists]
                 for joint in sorted(_joints(results, pool.outputs)):
                     values = tuple(joint.join(items) for items in results)
-                    cost = (
-                        _EACH
-                        + token_cost
-                        + body_cost
-                        + _joint_cost(joint)
-                        + (0 if order == "in order" else 0.8 if "sorted" in order and token == "character" else 0.3)
-                    )
+                    cost = _EACH + token_cost + body_cost + _joint_cost(joint) + _order_cost(order, token)
                     loop = source.then(values, cost, "each", token, order, joint, body)
                     pool.offer(_for_pairs(loop, token) if set(map(len, lists)) == {2} else loop)
 

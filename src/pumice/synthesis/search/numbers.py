@@ -14,18 +14,20 @@ import polars as pl
 
 from pumice.synthesis.measures import ARITHMETIC
 from pumice.synthesis.program import OPERATIONS, Node
-from pumice.synthesis.search.pool import MARGIN, Piece, Pieces, Pool, Values
+from pumice.synthesis.search.pool import EPSILON, MARGIN, Piece, Pieces, Pool, Values
 from pumice.synthesis.tokens import items_of, pattern_of
 from pumice.values.domains import compiled
 from pumice.values.numerals import EXACT
 from pumice.values.units import common_conversions
 
 Interval = tuple[float, float]
-_SOURCES, _CHECKED = 40, 6
+_SOURCES = 40  # numbers that may be combined with the plainest
+_CHECKED = 24  # fits of one target that are tried by writing their numbers
 _NUMBER = re.compile(r"-?(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)\.?[0-9]+(?:[eE][-+]?[0-9]+)?")
-_MARKS = {",.": 0.0, ".,": 0.1, " ,": 0.25, " .": 0.25, "'.": 0.25}
+_MARKS = {",.": 0.0, ".,": 0.1, " ,": 0.25, " .": 0.25, "'.": 0.25}  # between thousands, and the point: their cost
+# The cost of each, and how far below and above a printed number the true one may be, in last digits.
 _ROUNDINGS = {"nearest": (0.0, -0.5, 0.5), "even": (0.15, -0.5, 0.5), "down": (0.3, 0.0, 1.0), "up": (0.45, -1.0, 0.0)}
-_STEPS = 1e6, 1e5, 1e4, 1000, 500, 100, 60, 50, 30, 25, 15, 10, 5, 0.5, 0.25, 0.05
+_STEPS = 1e6, 1e5, 1e4, 1000, 500, 100, 60, 50, 30, 25, 15, 10, 5, 0.5, 0.25, 0.05  # that people round to
 _USUAL_FACTORS = [Fraction(n) ** power for n in (2, 7, 10, 12, 24, 60, 100, 1000, 3600, 10**6) for power in (1, -1)]
 _DIGIT = 0.13  # the cost of each digit in a factor
 
@@ -68,9 +70,8 @@ def number_sources(pieces: Pieces) -> list[Piece]:
 def _is_fragment(piece: Piece) -> bool:
     """So many characters of a number are no quantity."""
     node = piece.options[0][1]
-    return (node[0] in ("head", "tail", "from", "through", "before", "after") and piece.cost > 1.7) or node[2:3] == (
-        "digit",
-    )
+    is_cut = node[0] in ("head", "tail", "from", "through", "before", "after")
+    return (is_cut and piece.cost > 1.7) or node[2:3] == ("digit",)
 
 
 def _add_combined(found: Pieces, name: str, left: Piece, right: Piece) -> None:
@@ -266,8 +267,8 @@ def offer_numbers(pool: Pool, sources: list[Piece], bound: float) -> None:
             for at, source in enumerate(tried)
             for cost, rivals in _candidates(source, written, plain, marks, styles, limit > 2)
         ]
-        for total, at, cost, rivals in sorted(found)[: 4 * _CHECKED]:
-            if total > limit + 1e-9:
+        for total, at, cost, rivals in sorted(found)[:_CHECKED]:
+            if total > limit + EPSILON:
                 break
             right = [each for each in rivals if _written(tried[at].values, each) == written]
             for arguments in right:

@@ -12,7 +12,9 @@ from pumice.synthesis.operations import BLANKS
 from pumice.synthesis.program import OPERATIONS, Node, Row, input_at
 
 MARGIN = 0.1  # programs this close in cost are equally good
-_RIVALS = 4
+EPSILON = 1e-9  # costs are sums of decimals, so one exactly at the margin may come out a hair over it
+_RIVALS = 4  # programs kept for one piece; each is run on every row
+WORD = re.compile(r"[^\W\d_]+|[0-9]+")
 _CASES = {"upper": 0.3, "lower": 0.3, "title": 0.35, "sentence": 0.5}
 Values: TypeAlias = tuple[str, ...]
 Option: TypeAlias = tuple[float, Node]
@@ -34,7 +36,7 @@ class Piece:
 
 def best_options(options: Iterable[Option]) -> list[Option]:
     ranked = sorted(dict.fromkeys(options), key=lambda option: option[0])
-    return [option for option in ranked[:_RIVALS] if option[0] <= ranked[0][0] + MARGIN + 1e-9]
+    return [option for option in ranked[:_RIVALS] if option[0] <= ranked[0][0] + MARGIN + EPSILON]
 
 
 class Pieces:
@@ -49,11 +51,11 @@ class Pieces:
         known = self.by_values.get(piece.values)
         if known is None or piece.cost < known.cost - MARGIN:
             self.by_values[piece.values] = piece
-        elif piece.cost <= known.cost + MARGIN + 1e-9:
+        elif piece.cost <= known.cost + MARGIN + EPSILON:
             self.by_values[piece.values] = Piece(piece.values, best_options([*known.options, *piece.options]))
 
     def is_beaten(self, values: Values, cost: float) -> bool:
-        return values in self.by_values and self.by_values[values].cost + MARGIN + 1e-9 < cost
+        return values in self.by_values and self.by_values[values].cost + MARGIN + EPSILON < cost
 
     def cheapest(self, most: int | None = None) -> list[Piece]:
         return sorted(self.by_values.values(), key=lambda piece: piece.cost)[:most]
@@ -69,7 +71,7 @@ class Pool(Pieces):
         super().__init__()
         self.rows, self.outputs = rows, outputs
         self.folded = tuple(output.casefold() for output in outputs)
-        self.shared_words = set.intersection(*(set(re.findall(r"[^\W\d_]+|[0-9]+", " ".join(row))) for row in rows))
+        self.shared_words = set.intersection(*(set(WORD.findall(" ".join(row))) for row in rows))
         self.inputs = [Piece(cells, [(1.0, input_at(at))]) for at, cells in enumerate(zip(*rows, strict=True))]
 
     def may_use(self, values: Iterable[str]) -> bool:

@@ -36,16 +36,8 @@ class _Search:
     def note(self, found: list[Spelling]) -> None:
         self.found += found
         self.bound = min([self.bound, *(each.cost + MARGIN for each in found)])
-        self.room = min(
-            [
-                self.room,
-                *(
-                    each.cost + MARGIN - each.constant_words
-                    for each in found
-                    if any(not isinstance(part[0], str) for part in each.parts)
-                ),
-            ]
-        )
+        with_inputs = (each for each in found if any(not isinstance(part[0], str) for part in each.parts))
+        self.room = min([self.room, *(each.cost + MARGIN - each.constant_words for each in with_inputs)])
 
     @property
     def is_settled(self) -> bool:
@@ -74,6 +66,28 @@ class _Search:
                         )
                 self.derived.setdefault(function.gives, Pieces()).add(piece)
 
+    def dig(self, plainest: Sequence[Piece], rewritten: Sequence[Piece]) -> None:
+        """The slow functions, and then a second operation on what functions and replacements have made."""
+        pool, numeric = self.pool, len(self.giving("number", _PARTS))
+        self.call(pool.inputs, True, pool.inputs)
+        self.assemble()
+        further = [*self.giving("text to cut", 60), *rewritten[:12]]
+        further = sorted(filter(self.is_promising, further), key=lambda piece: piece.cost)[:16]
+        for parts, tokens in self.cut(further)[: 4 * (self.room > 4)]:
+            cuts.offer_second_cuts(pool, parts, tokens, self.room)
+        self.assemble()
+        others = [
+            *further[:8],
+            *filter(self.is_promising, plainest[:12]),
+            *self.giving("text", 40),
+            *self.giving("number", 6),
+        ]
+        self.call([piece for piece in others if piece.cost + 0.5 <= self.room], False)
+        self.rewrite([piece for piece in others if self.is_promising(piece)][:24], False)
+        if len(self.giving("number", _PARTS)) > numeric:
+            self.measure()
+        self.assemble()
+
     def giving(self, kind: str, most: int) -> list[Piece]:
         return self.derived.get(kind, Pieces()).cheapest(most)
 
@@ -84,7 +98,7 @@ class _Search:
         counts = [
             source.then(tuple(str(len(spans_of(text, token))) for text in source.values), cost + 0.4, "count", token)
             for source in self.pool.inputs
-            for token, cost in [("character", 0.2), *cuts.DOMAINS[11:], *cuts.literals(source.values)[:20]]
+            for token, cost in [("character", 0.2), *cuts.CLASSES, *cuts.literals(source.values)[:20]]
         ]
         amounts = Pieces([*self.parts, *self.giving("number", 30), *dates.spans_between(moments)])
         sources = numbers.number_sources(amounts) + Pieces(counts).cheapest(8)
@@ -137,25 +151,7 @@ def straight_program(rows: Sequence[Row], outputs: Values, bound: float, thoroug
         loops.offer_substitutions(pool, source)
     search.assemble()
     if thorough and not search.is_settled:
-        numeric = len(search.giving("number", _PARTS))
-        search.call(pool.inputs, True, pool.inputs)
-        search.assemble()
-        further = [*search.giving("text to cut", 60), *rewritten[:12]]
-        further = sorted(filter(search.is_promising, further), key=lambda piece: piece.cost)[:16]
-        for parts, tokens in search.cut(further)[: 4 * (search.room > 4)]:
-            cuts.offer_second_cuts(pool, parts, tokens, search.room)
-        search.assemble()
-        others = [
-            *further[:8],
-            *filter(search.is_promising, plainest[:12]),
-            *search.giving("text", 40),
-            *search.giving("number", 6),
-        ]
-        search.call([piece for piece in others if piece.cost + 0.5 <= search.room], False)
-        search.rewrite([piece for piece in others if search.is_promising(piece)][:24], False)
-        if len(search.giving("number", _PARTS)) > numeric:
-            search.measure()
-        search.assemble()
+        search.dig(plainest, rewritten)
     if not search.found:
         return None
     best = best_options((round(each.cost, 6), each.node) for each in search.found)
