@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 from pumice.redundancy.graph import Graph
 
 _LINE, _WIDTH, _INDENT = 15, 280, 26  # pixels
-_COLUMNS, _LETTERS = 4, 38
+_COLUMNS, _LETTERS = 4, 38  # of the picture, and of a label that fits in _WIDTH
 _STYLE = (
     "text{font:11px ui-monospace,monospace;fill:#1c2330}.t{font-weight:700}"
     ".x{fill:#b23b47;text-decoration:line-through}"

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from pumice import __version__
 from pumice.matching.records.scoring import chance_of
-from pumice.report.page import templates
+from pumice.report.rendering import rendered
 
 if TYPE_CHECKING:
     from pumice.jobs.dedupe import Deduped
     from pumice.jobs.link import Linked
     from pumice.jobs.matchable import Scored
 
-_BINS, _PAIRS, _CLUSTERS, _MEMBERS, _COLUMNS = 20, 25, 40, 12, 14
-_SURE = 0.95
+_BINS = 20
+_PAIRS, _CLUSTERS = 25, 40  # the most that are shown, so that the page stays small
+_MEMBERS, _COLUMNS = 12, 14  # and of each cluster
+_SURE = 0.95  # a chance above it, or as near to 0, is in no doubt
 
 
 def clusters_page(result: "Deduped") -> str:
@@ -42,12 +43,12 @@ def _page(result: "Deduped | Linked", topic: str, title: str, tiles: dict[str, i
         for comparer, each in zip(scored.scorer.comparers, scored.scorer.model.comparisons, strict=True)
     ]
     heights = np.log1p(counts) / np.log1p(max(counts.max(), 1))
-    context = {"topic": topic, "title": title, "tiles": tiles, "clusters": clusters, "version": __version__}
+    context = {"topic": topic, "title": title, "tiles": tiles, "clusters": clusters}
     bins = [
         (at / _BINS, int(count), float(height)) for at, (count, height) in enumerate(zip(counts, heights, strict=True))
     ]
-    template = templates().get_template("matches.html")
-    return template.render(context, result=result, bins=bins, weights=weights, pairs=list(_doubtful_pairs(scored)))
+    pairs = list(_doubtful_pairs(scored))
+    return rendered("matches.html", **context, result=result, bins=bins, weights=weights, pairs=pairs)
 
 
 def _doubtful_pairs(scored: "Scored") -> Iterator[tuple[int, int, float, pl.DataFrame]]:

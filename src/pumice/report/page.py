@@ -3,28 +3,21 @@
 import html
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from pumice import __version__
 from pumice.model.findings import SCHEMA, Findings, Status
 from pumice.model.layout import Layout
-from pumice.model.phrases import counted
 from pumice.model.step import Step
 from pumice.profiling.table import TableProfile
-from pumice.report import words
-from pumice.report.marks import difference, visible
+from pumice.report.rendering import rendered
 from pumice.rules.discovery.dependencies import Dependency
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 _MOST_COLUMNS = 200
 _MOST_RULES = 60
 _MOST_GROUPS = 60  # of one column's findings with one status
 _MOST_EXAMPLES = 400  # with one status, shared among its groups
+_MOST_IN_GROUP = 25
 
 
 @dataclass(frozen=True)
@@ -59,8 +52,7 @@ def render_page(layout: Layout, profile: TableProfile, notes: Sequence[str], run
             "rules": _rules(run.dependencies),
             "groups": {status: _groups(run.findings, status, values) for status in ("applied", "suggested", "flagged")},
         }
-    page = templates().get_template("page.html")
-    return page.render(context, columns=columns[:_MOST_COLUMNS], version=__version__)
+    return rendered("page.html", **context, columns=columns[:_MOST_COLUMNS])
 
 
 def notebook_frame(page: str) -> str:
@@ -79,7 +71,7 @@ def _rules(dependencies: Sequence[Dependency]) -> list[Dependency]:
 def _groups(findings: Findings, status: Status, values: bool) -> list[Group]:
     parts = findings.having(status).select(SCHEMA.names()).partition_by("column", as_dict=True)
     busiest = sorted(parts.items(), key=lambda part: (-part[1].height, part[0][0] or ""))[:_MOST_GROUPS]
-    each = min(25, _MOST_EXAMPLES // max(len(busiest), 1))
+    each = min(_MOST_IN_GROUP, _MOST_EXAMPLES // max(len(busiest), 1))
     return [
         Group(
             name,
@@ -100,26 +92,3 @@ def _examples(findings: pl.DataFrame, most: int) -> list[dict[str, object]]:
     ranked = alike.sort("count", "row", descending=[True, False])
     turns = ranked.with_columns(turn=pl.int_range(pl.len()).over("kind")).filter(pl.col("turn") < most)
     return turns.sort("turn", maintain_order=True).head(most).sort("count", "row", descending=[True, False]).to_dicts()
-
-
-@cache
-def templates() -> "Environment":
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    templates = Environment(
-        loader=PackageLoader("pumice.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.globals.update(words=words, difference=difference)
-    templates.filters.update(counted=counted, visible=visible, grouped="{:,}".format, percent=_percent)
-    return templates
-
-
-def _percent(share: float) -> str:
-    """Never rounded to nothing or to everything."""
-    if 0 < share < 0.001 or 0.999 < share < 1:
-        return "<0.1%" if share < 0.5 else ">99.9%"
-    return f"{share:.1%}".replace(".0%", "%")

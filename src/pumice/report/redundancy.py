@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from pumice import __version__
 from pumice.report.graphs import as_graphml, as_svg
-from pumice.report.page import templates
+from pumice.report.rendering import rendered
 
 if TYPE_CHECKING:
     from pumice.jobs.slim import Slimmed
@@ -16,7 +15,7 @@ def redundancy_page(result: "Slimmed") -> str:
         (kind, as_svg(before, result.removed[kind]), as_svg(after)) if result.removed[kind] else (kind, "", "")
         for kind, before, after in result.graphs()
     ]
-    return templates().get_template("redundancy.html").render(result=result, stages=stages, version=__version__)
+    return rendered("redundancy.html", result=result, stages=stages)
 
 
 def report_files(result: "Slimmed") -> Iterator[tuple[str, str]]:
