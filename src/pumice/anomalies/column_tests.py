@@ -43,6 +43,7 @@ class Test:
     of_deviations: Callable[[float], float] = float  # the score of a normal value that many deviations out
 
 
+# The cut for MAD is that of Iglewicz and Hoaglin.
 TESTS = {
     "mad": Test(_mad, 3.5, 0.37),
     "iqr": Test(_iqr, 1.5, 0.37, lambda deviations: (deviations - _QUARTILE) / (2 * _QUARTILE)),

@@ -7,9 +7,9 @@ from pumice.anomalies.neighbours import Rows, Scorer, draws
 from pumice.model.compiling import kernel
 from pumice.values.hashes import scrambled
 
-_TREES, _DEPTH = 100, 8
+_TREES, _DEPTH = 100, 8  # as in the paper
 _LEAVES = 2**_DEPTH  # and as many rows grow each tree
-_BLOCK = 256
+_BLOCK = 256  # points that descend together
 
 
 def forest(sample: Floats, sample_rows: Rows) -> Scorer:

@@ -1,4 +1,7 @@
-"""Values that are far from the median and still ordinary: the large amounts among incomes, the few set flags."""
+"""Values that are far from the median and still ordinary: the large amounts among incomes, the few set flags.
+
+A skewed column is taken to be log-normal, and its tail ends where the greatest of so many such values would lie.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

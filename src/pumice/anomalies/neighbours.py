@@ -14,9 +14,10 @@ from pumice.values.hashes import scrambled
 Rows = NDArray[np.int64]
 Scorer = Callable[[Floats, Rows], Floats]
 _MEMBERS, _MEMBER_ROWS = 32, 32  # a clump of outliers is seldom in a small sample, so it cannot hide itself
-_REFERENCES, _NEIGHBOURS = 1024, 20
+_REFERENCES, _NEIGHBOURS = 1024, 20  # sampled rows that every row is measured against, and the nearest that count
 _BLOCK = 128  # points, whose distances then stay in the processor's cache
-_FINE = 2.0**-20
+_FINE = 2.0**-20  # a grid for distances, on which their sums too are exact
+_LEAST_RADIUS = 0.25  # equal rows would be infinitely dense
 
 
 def draws(count: int, size: int, height: int) -> Rows:
@@ -86,7 +87,7 @@ def density(sample: Floats, sample_rows: Rows) -> Scorer:
     """The local outlier factor (Breunig et al.): how much sparser it is around a row than around its neighbours."""
     references = first_references(sample, sample_rows)
     own_places, own_distances = references.nearest(references.points, references.rows)
-    radii = np.maximum(own_distances.max(axis=1), 0.25)  # equal rows would be infinitely dense
+    radii = np.maximum(own_distances.max(axis=1), _LEAST_RADIUS)
 
     def reach(places: Rows, distances: Floats) -> Floats:
         return np.asarray(np.maximum(distances, radii[places]).mean(axis=1))

@@ -1,4 +1,7 @@
-"""Tests of whole rows: a method's score, the cut above which a row is an outlier, and the columns to blame."""
+"""Tests of whole rows: a method's score, the cut above which a row is an outlier, and the columns to blame.
+
+The cut extrapolates an exponential tail from the bulk of the scores, so it needs no guess at the share of outliers.
+"""
 
 import math
 from collections.abc import Callable, Sequence

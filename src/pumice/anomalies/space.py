@@ -19,7 +19,8 @@ _COMMON = 0.04  # the share of cells that earns a value its own axis
 _RARITY = 3.0  # the distance for each factor of e by which a value is past rare
 _CORE = 0.75  # the share of rows that correlations are learnt from
 _NOISE = 0.05  # of the mean variance, added in every direction, so that an exact rule has a finite weight
-_ROUNDS = 4
+_ROUNDS = 4  # of choosing the core again, and of predicting blanks from each other
+_WILD = 5  # times the bulk's distance from the median, past which a value adds no more to the spread
 
 
 def on_grid(values: Floats, step: float = GRID) -> Floats:
@@ -40,7 +41,7 @@ class MeasureAxis:
         median = float(np.quantile(amounts, 0.5, method="lower"))
         gaps = np.abs(amounts - median)
         bulk = np.quantile(gaps, 0.9, method="lower") or np.quantile(gaps, 0.995, method="lower") or np.inf
-        return cls(measure, median, np.minimum(gaps, 5 * bulk).mean() or abs(median) / _KNEE or 1.0)
+        return cls(measure, median, np.minimum(gaps, _WILD * bulk).mean() or abs(median) / _KNEE or 1.0)
 
     def place(self, rows: pl.DataFrame) -> Floats:
         gaps = (self.feature.amounts(rows) - self.median) / self.spread

@@ -16,7 +16,7 @@ from pumice.profiling.distributions import binned
 from pumice.rules.checking.violations import scales_of
 from pumice.values.cells import as_text
 
-_SAMPLE = 50_000
+_SAMPLE = 50_000  # cells that tell a column's type and structure
 _CELL_BYTES = 64  # of a cell with its keys and orders
 _sorter = ThreadPoolExecutor(1)
 

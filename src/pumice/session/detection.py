@@ -33,7 +33,7 @@ FOUND = pl.Schema(
     }
 )
 _FIRST_ROWS = 20_000  # examined by themselves, for marks on the first screens within a second
-_ASKED = 10
+_ASKED = 10  # rows that are offered for labelling
 _DECISION = ["hash", "column", "value"]
 _editions = count(1)
 

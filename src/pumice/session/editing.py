@@ -24,8 +24,8 @@ from pumice.steps.row_names import names_at
 
 Fields = Mapping[str, Any]  # a step as in a recipe
 _TRIED = 100_000  # rows; a preview follows the typing
-_SHOWN, _WIDEST = 12, 8
-_MOST_NAMED, _LONGEST_CONDITION = 50_000, 20_000
+_SHOWN, _WIDEST = 12, 8  # rows and columns of a preview
+_MOST_NAMED, _LONGEST_CONDITION = 50_000, 20_000  # rows and characters; the recipe is rewritten with each action
 
 
 def step_forms(session: Session) -> dict[str, Any]:
@@ -36,7 +36,10 @@ def step_forms(session: Session) -> dict[str, Any]:
 
 def step_at(session: Session, entry: Place) -> dict[str, Any]:
     """An entry of the history, from 0."""
-    step = _entry(session, entry)[0]
+    return _fields(_entry(session, entry)[0])
+
+
+def _fields(step: Step) -> dict[str, Any]:
     return {"step": step.name, **step.to_dict()}
 
 
@@ -104,7 +107,7 @@ def learn(session: Session, into: str, examples: Mapping[Place, str], using: Seq
         raise
     except PumiceError as error:
         raise InputError("No transformation gives those cells. Check them for slips, or choose the columns.") from error
-    return {"step": step.name, **step.to_dict()}
+    return _fields(step)
 
 
 def add_steps(session: Session, steps: Sequence[Step], action: str = "", **changes: Any) -> None:

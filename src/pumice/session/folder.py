@@ -107,7 +107,7 @@ class Folder:
             self._write_index(rejected_rules=work.rejected_rules, pairs=work.pairs, written={})
             _write(self.path / RECIPE, recipe.to_yaml().encode())
             if work.rules != before.rules:
-                _write(self.path / RULES, "".join(line + "\n" for line in work.rules).encode())
+                _write(self.path / RULES, work.rules_file())
             if work.decisions is not before.decisions:
                 with whole_file(self.path / DECISIONS) as file:
                     work.decisions.write_parquet(file)
@@ -119,7 +119,7 @@ class Folder:
         return (self.path / SESSION).exists() and not self._index.written
 
     def draft_results(self, result: Cleaned) -> Recipe:
-        shutil.rmtree(self.path / _DRAFT, ignore_errors=True)
+        self.drop_draft()
         with writing(self.path):
             return result.write_results(self.path / _DRAFT)
 

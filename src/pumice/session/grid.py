@@ -22,9 +22,9 @@ from pumice.steps.column_step import text_of
 Count = Annotated[int, Field(ge=0, le=1000)]
 Place = Annotated[int, Field(ge=0, lt=1 << 32)]
 WHOLE = View()
-_SHOWN = 300  # characters of a cell on a page
+_SHOWN = 300  # characters of a cell on a page, as in grid.js
 _FIRST = 2000  # rows that are picked out without sorting all
-_FACET = 200
+_FACET = 200  # values; the rarer ones are found by searching
 
 
 def shown(session: Session, view: View) -> tuple[State, Table]:

@@ -30,6 +30,9 @@ class Work:
     pairs: tuple[tuple[str, str, bool], ...] = ()  # the names of two rows, and whether they stand for one thing
     last_action: str = ""
 
+    def rules_file(self) -> bytes:
+        return "".join(line + "\n" for line in self.rules).encode()
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:

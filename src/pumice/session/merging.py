@@ -16,7 +16,8 @@ from pumice.session.studies import study
 from pumice.steps import Dedupe
 from pumice.steps.row_names import names_at
 
-_PAGE, _MEMBERS, _ASKED = 10, 8, 5
+_PAGE = 10  # clusters, as in duplicates.js
+_MEMBERS, _ASKED = 8, 5  # rows of a cluster that stand side by side, and doubtful pairs
 
 
 def _step(work: Work, **fields: Any) -> Dedupe:

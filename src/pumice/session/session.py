@@ -1,4 +1,7 @@
-"""Session: one input, the work on it, and the way back and forth."""
+"""Session: one input, the work on it, and the way back and forth.
+
+An action makes a new immutable state, saves it, and only then shows it. Undo is a replay of earlier work.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -31,6 +34,7 @@ from pumice.store.run_folder import MANIFEST, RunFolder
 
 T = TypeVar("T")
 _MEMORY = 4 << 30  # bytes. A grid needs its rows at hand, so it holds more than a command does.
+_MEMOS = 24  # for one state; the answer to a filter has a value for each row
 _PAUSE = 0.6  # seconds without an action before the table is examined again
 _QUIET = 2.0  # and before its results are written
 
@@ -50,11 +54,11 @@ class State:
         return self.stages[-1].table
 
     def memo(self, key: object, make: Callable[[], T]) -> T:
-        """The answers used last are kept."""
+        """The answers made last are kept."""
         found = self.memos.get(key, self)
         if found is self:
             found = make()
-            for old in list(self.memos)[:-24]:
+            for old in list(self.memos)[:-_MEMOS]:
                 self.memos.pop(old, None)
             self.memos[key] = found
         return found  # type: ignore[no-any-return]

@@ -114,7 +114,7 @@ def export(session: Session, what: Export, folder: Path) -> Path:
         if what == "findings":
             write_for_people(session.result(state).findings.frame, file)
         elif what == "rules":
-            file.write("".join(line + "\n" for line in state.work.rules).encode())
+            file.write(state.work.rules_file())
         else:
             file.write((recipe.to_yaml() if what == "recipe" else session.result(state).report()).encode())
     return path

@@ -19,7 +19,8 @@ from pumice.session.filters import Filter
 from pumice.session.session import Session, State
 from pumice.steps import ClusterValues, Slim
 
-_PLOTTED, _LISTED = 3000, 300
+_PLOTTED = 3000  # ordinary rows; the page draws a node for each
+_LISTED, _VIOLATIONS = 300, 50  # clusters or outliers, and rows that break a rule
 
 
 def study(
@@ -91,7 +92,7 @@ def violations(session: Session, rule: str) -> dict[str, Any]:
     """The first rows that break a rule, those in the most conflicts first."""
     state = session.now
     outcome = _outcome(session, state, rule)
-    first = outcome.violations.sort("pairs", descending=True, maintain_order=True).head(_LISTED // 6)
+    first = outcome.violations.sort("pairs", descending=True, maintain_order=True).head(_VIOLATIONS)
     names = list(dict.fromkeys(outcome.rule.columns))
     rows = rows_at(state.table, first[ROW] - 1, names).rows()
     return {**outcome.to_dict(), "columns": names, "examples": rows, "conflicts": first["pairs"].to_list()}

@@ -20,7 +20,7 @@ export function showHistory() {
     h("input", { type: "checkbox", checked: each.is_on, "aria-label": `Run: ${each.sentence}`, title: "Switch on or off", onchange: ({ target }) => switchStep(entry, target) }),
     button([
       h("span.sentence", each.is_on && !each.error && h("b", `${++number}. `), each.sentence),
-      each.error ? h("small.failed", `! Skipped. ${each.error}`) : h("small", each.is_on ? (each.edit ? change(...each.edit) : each.summary) : "Switched off", each.left > 0 && `; ${counted(each.left, "value")} left as they were`),
+      each.error ? h("small.failed", `! Skipped. ${each.error}`) : h("small", each.is_on ? (each.edit ? change(...each.edit) : each.summary) : "Switched off", each.left > 0 && `; ${counted(each.left, "value")} left as ${each.left === 1 ? "it was" : "they were"}`),
     ], () => lookAt(entry + 1), "step", { title: "See the table after this step" }),
     button("✎", async () => stepDialog(await ask("step_at", { entry }), { entry }), "quiet", { "aria-label": `Edit: ${each.sentence}`, title: "Edit" }),
     button("×", singly(() => act("delete_step", { entry })), "quiet", { "aria-label": `Delete: ${each.sentence}`, title: "Delete" }),

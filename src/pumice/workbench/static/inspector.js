@@ -4,7 +4,7 @@ import { button, byId, change, counted, fill, grouped, h, key, latest, mark, per
 import { place, toggle } from "./place.js";
 import { act, ask } from "./server.js";
 
-export const sureness = (found) => (found.suggestion === null ? `${percent(found.confidence)} sure that it is wrong` : `${percent(found.suggestion_confidence)} sure`);
+const sureness = (found) => (found.suggestion === null ? `${percent(found.confidence)} sure that it is wrong` : `${percent(found.suggestion_confidence)} sure`);
 export const sentence = (text) => `${text}.`; // with no capital, since it may start with a column's name
 
 /** It names what the user saw, so a finding that has changed meanwhile is not decided. */
