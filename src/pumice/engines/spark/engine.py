@@ -1,6 +1,5 @@
 """The engine's operations on Spark. A frame whose rows are all on the driver is worked out there."""
 
-import io
 import pickle
 import sys
 import threading
@@ -15,6 +14,7 @@ import polars as pl
 from pumice.engines.engine import Engine, PartitionFunction, Route, T, by_bounds, joined_up
 from pumice.engines.local import LocalEngine
 from pumice.engines.spark import frames
+from pumice.engines.spark.alone import Name, frames_and_sources_in, loaded, run_alone
 from pumice.engines.spark.starting import explained
 from pumice.engines.spark.stored import (
     MINOR,
@@ -36,12 +36,11 @@ from pumice.engines.spark.tasks import arranged, blobs_in, mapped
 from pumice.formats.reader import Reader
 from pumice.model.errors import InputError
 from pumice.model.progress import Progress, quiet
-from pumice.model.scratch import Scratch
-from pumice.model.source import Source
 from pumice.model.table import ROW, Table
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
-_MERGED = 16  # summaries at once
+_PIECE_BYTES = 32 << 20  # a task holds its piece in memory, as bytes and as rows
+_MERGED = 16  # summaries at once; more are merged in a tree, so that the driver never holds many
 _CACHE_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
 _caching = threading.Lock()
 
@@ -65,7 +64,7 @@ class SparkEngine(Engine):
         self, spark: Any, *, piece_bytes: int | None = None, partition_rows: int = 1 << 19, progress: Progress = quiet
     ) -> None:
         self.spark, self.partition_rows, self.progress = spark, partition_rows, progress
-        given = str(piece_bytes or spark.conf.get("spark.pumice.pieceBytes", str(32 << 20)))
+        given = str(piece_bytes or spark.conf.get("spark.pumice.pieceBytes", str(_PIECE_BYTES)))
         if not given.isdigit() or not int(given):
             raise InputError(f"spark.pumice.pieceBytes is {given}. Give a number of bytes.")
         self.piece_bytes, self.memory_budget = int(given), LocalEngine.memory_budget
@@ -112,10 +111,8 @@ class SparkEngine(Engine):
 
         if len(set(given.columns)) < len(given.columns) or not given.columns or ROW in given.columns:
             raise InputError("The DataFrame needs columns whose names all differ. Rename them.")
-        rows, schema = (
-            self.partition_rows,
-            to_arrow_schema(given.schema, timezone=self.spark.conf.get("spark.sql.session.timeZone")),
-        )
+        rows = self.partition_rows
+        schema = to_arrow_schema(given.schema, timezone=self.spark.conf.get("spark.sql.session.timeZone"))
 
         def blobs(batches: Iterator[Any], _: Filling) -> Iterator[Blob]:
             import pyarrow as pa
@@ -193,9 +190,8 @@ class SparkEngine(Engine):
         if count == 1 == self.buckets(frame):
             return self.transform(frame, function)
         parts = [at << MINOR for at in range(count)]
-        return self._store(
-            self._exchanged(frame, parts, route, lambda part, rows: blobs_of(part, function(rows))), object()
-        )[0].frame()
+        blobs = self._exchanged(frame, parts, route, lambda part, rows: blobs_of(part, function(rows)))
+        return self._store(blobs, object())[0].frame()
 
     def deliver(
         self, frame: pl.LazyFrame, count: int, route: Route, function: Callable[[int, pl.DataFrame], T]
@@ -229,29 +225,27 @@ class SparkEngine(Engine):
             return self.gather(other).lazy()
         own = _first_of(frame)
         bounds = list(accumulate(self.each(frame.select(ROW), lambda rows: rows[ROW][-1] if rows.height else 0), max))
-        return self._store(self._exchanged(other, own.parts, partial(by_bounds, bounds), blobs_of), own.family)[
-            0
-        ].frame()
+        blobs = self._exchanged(other, own.parts, partial(by_bounds, bounds), blobs_of)
+        return self._store(blobs, own.family)[0].frame()
 
     def alone(self, work: Callable[[Engine], T]) -> T:
-        sent, rows = _frames_and_sources_in(work), self.partition_rows
+        sent, rows = frames_and_sources_in(work), self.partition_rows
         given = self.spark.range(0).selectExpr("id as part", "id as tag", "'' as name", "cast('' as binary) as data")
         for each in packed(work)[1]:
             given = given.union(each.having(each.shape.schema))
         given = given.repartition(1).sortWithinPartitions("tag", "part")
-        made, held = self._held(mapped(given, lambda blobs, filling: _alone(work, sent, rows, blobs, filling)))
-        loader = pickle.Unpickler(io.BytesIO(self._collected(made.where(made["name"] == SEEN))[0].data))
+        made, held = self._held(mapped(given, lambda blobs, filling: run_alone(work, sent, rows, blobs, filling)))
+        result = self._collected(made.where(made["name"] == SEEN))[0].data
         tables: dict[int, pl.LazyFrame] = {}
 
-        def known(name: tuple[str, int, int]) -> object:
+        def known(name: Name) -> object:
             kind, number, last = name
             if kind == "frame" and number not in tables:
                 own = arranged(made.where((made["tag"] == number) & (made["name"] != SEEN)), last)
                 tables[number] = self._store(own, object(), relies_on=[held])[0].frame()
             return tables[number] if kind == "frame" else sent[number] if kind == "sent" else self
 
-        cast(Any, loader).persistent_load = known
-        return cast(T, loader.load())
+        return cast(T, loaded(result, known))
 
     def data(self, frame: pl.LazyFrame) -> Any:
         frame = self._uploaded(frames.in_spark_types(frame))
@@ -398,43 +392,3 @@ def _filled(frame: pl.LazyFrame, blobs: Iterable[Blob], filling: Filling) -> Ite
             for tag in {each.tag for each in own}
         }
         yield part, frame.collect(engine="in-memory")
-
-
-def _frames_and_sources_in(work: object) -> list[object]:
-    """Those that come back from `alone` unchanged are the driver's own again."""
-    found: dict[int, object] = {}
-
-    class Finder(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, each: object) -> int | None:
-            return found.setdefault(id(each), each) is each if isinstance(each, pl.LazyFrame | Source) else None
-
-    Finder(io.BytesIO()).dump(work)
-    return list(found.values())
-
-
-def _alone(
-    work: Callable[[Engine], object], sent: list[object], rows: int, blobs: Iterator[Blob], filling: Filling
-) -> Iterator[Blob]:
-    scratch, engine, made = Scratch(), LocalEngine(), list[pl.LazyFrame]()
-    for blob in blobs:
-        own = filling.parts.setdefault(blob.tag, [])
-        own += [(blob.part, {})] * (not own or own[-1][0] != blob.part)
-        with scratch.file() as (path, file):
-            file.write(blob.data)
-        cast(dict[str, object], own[-1][1])[blob.name] = path
-    names: dict[int, tuple[str, int, int]] = {id(each): ("sent", at, 0) for at, each in enumerate(sent)}
-    pending: list[Blob] = []
-
-    class Keeper(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, each: object) -> tuple[str, int, int] | None:
-            if isinstance(each, pl.LazyFrame) and id(each) not in names:
-                made.append(each)
-                groups = frames.in_partitions(engine.partitions(each), rows)
-                for at, group in enumerate(groups):
-                    pending.extend(blobs_of(at << MINOR, pl.concat(group), len(made)))
-                names[id(each)] = "frame", len(made), pending[-1].part
-            return ("engine", 0, 0) if isinstance(each, Engine) else names.get(id(each))
-
-    Keeper(result := io.BytesIO()).dump(work(engine))
-    yield from pending
-    yield Blob(0, 0, SEEN, result.getvalue())

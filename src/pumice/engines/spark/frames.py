@@ -9,7 +9,7 @@ import pyarrow as pa
 from pumice.model.table import column
 from pumice.values.cells import as_text
 
-_PARTITION_BYTES = 96 << 20
+_PARTITION_BYTES = 96 << 20  # so that wide rows make shorter partitions
 _WIDER: dict[Any, pl.DataType] = {
     pl.UInt8: pl.Int16(),
     pl.UInt16: pl.Int32(),

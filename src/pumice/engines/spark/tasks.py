@@ -45,11 +45,13 @@ def _run(payload: bytes, versions: str, batches: Iterator[Any], as_batches: bool
         register_all(functions)
         held, size = list[Blob](), 0
         for blob in work(batches if as_batches else blobs_in(batches), filling):
-            held, size = [*held, blob], size + len(blob.data)
+            held.append(blob)
+            size += len(blob.data)
             if size > _BATCH:
                 yield _batch(held)
                 held, size = [], 0
-        yield from [_batch(held)] if held else []
+        if held:
+            yield _batch(held)
     except PumiceError as error:
         raise told(error) from None
     except OSError as error:

@@ -73,7 +73,8 @@ def locked_at(place: Place) -> Iterator[Archive]:
                     raise InputError(f"{place} has parts and no {CATALOG}. Put that back from a backup.")
                 catalog = Catalog(archive=VERSION) if is_new else Archive.catalog_at(place)
                 archive = RemoteArchive(Path(), catalog, place, _files_in(place))
-                archive.commit() if is_new else None
+                if is_new:
+                    archive.commit()
                 yield archive
                 return
         time.sleep(_WAIT)
@@ -161,9 +162,10 @@ def _loaded(archive: Archive, logs: Logs, load: Callable[[Archive, Engine, Logs]
         known = {each.model_dump_json() for each in old.files}
         changed = [each for each in now.files if each.model_dump_json() not in known]
         sources = {each.source for each in changed}
-        for name in now.parts.keys() - old.parts.keys() if isinstance(archive, RemoteArchive) else ():
-            for each in name + RESTORE, name:
-                put(draft.path / each, archive.home / each)  # type: ignore[attr-defined]
+        if isinstance(archive, RemoteArchive):
+            for name in now.parts.keys() - old.parts.keys():
+                for each in name + RESTORE, name:
+                    put(draft.path / each, archive.home / each)
     return _Change(
         sources,
         [each for each in now.files if each.source in sources],

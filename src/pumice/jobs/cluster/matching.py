@@ -55,15 +55,14 @@ def matched(
     """`files` are the job's small ones, which travel there and back."""
     if given["prompt"]:
         raise InputError("On Spark, questions go through a file. Add --answers FILE.")
-    sources, destination = (
-        [source_of(each, options, engine) for each in inputs],
-        Destination.of(output, inputs[0], None, False, False),
-    )
+    sources = [source_of(each, options, engine) for each in inputs]
+    destination = Destination.of(output, inputs[0], None, False, False)
     places = {option: file for option, location in files.items() if (file := file_at(location))}
     written = [file for option, file in places.items() if option != "model" and (option != "answers" or given["ask"])]
     check_files([destination, *written], *(path for each in sources for path in places_of(each)))
-    for source in sources if destination else ():
-        destination.check_table(engine, source)  # type: ignore[union-attr]
+    if destination:
+        for source in sources:
+            destination.check_table(engine, source)
     names = {option: f"{list(places.values()).index(file)}/{file.name}" for option, file in places.items()}
     contents = {
         names[option]: _content(file)
@@ -77,7 +76,8 @@ def matched(
             paths = {name: Path(here, name) for name in names.values()}
             for name, path in paths.items():
                 path.parent.mkdir()
-                path.write_bytes(contents[name]) if name in contents else None
+                if name in contents:
+                    path.write_bytes(contents[name])
             try:
                 result = job(
                     *map(Loaded.of, tables),

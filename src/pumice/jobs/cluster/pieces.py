@@ -6,7 +6,6 @@ those whose start then moves look again. The first start is right, so all are on
 
 import codecs
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -78,12 +77,9 @@ def pieces_of(engine: "SparkEngine", source: Source, options: ReadOptions) -> li
     """In the order of the rows. The file of each knows its encoding, if that took a reading of it all."""
     files, size = source.files, engine.piece_bytes
     large = [at for at, file in enumerate(files) if file.size >= 2 * size]
-    heads = (
-        dict(zip(large, engine.tasks(len(large), lambda at: _head(files[large[at]], options)), strict=True))
-        if large
-        else {}
-    )
-    marks = {at: [*range(0, files[at].size - size + 1, size), files[at].size] for at, head in heads.items() if head}
+    read = engine.tasks(len(large), lambda at: _head(files[large[at]], options)) if large else []
+    heads = {at: head for at, head in zip(large, read, strict=True) if head}
+    marks = {at: [*range(0, files[at].size - size + 1, size), files[at].size] for at in heads}
     scans: dict[tuple[int, int], _Scan] = {}
 
     def start_of(at: int, number: int) -> int:
@@ -91,9 +87,8 @@ def pieces_of(engine: "SparkEngine", source: Source, options: ReadOptions) -> li
 
     wanted = [(at, number) for at, own in marks.items() for number in range(len(own) - 1)]
     while stale := [(*key, start_of(*key)) for key in wanted if key not in scans or scans[key].start != start_of(*key)]:
-        found = engine.tasks(
-            len(stale), _Scanning(files, heads, [(at, start, marks[at][number + 1]) for at, number, start in stale])
-        )
+        ranges = [(files[at], heads[at], start, marks[at][number + 1]) for at, number, start in stale]
+        found = engine.tasks(len(ranges), lambda task: _scanned(*ranges[task]))  # noqa: B023
         scans |= {(at, number): scan for (at, number, _), scan in zip(stale, found, strict=True)}
     return [
         piece
@@ -126,34 +121,27 @@ def _is_cuttable(encoding: str) -> bool:
     return bool(re.match(_ONE_BYTE_MARKS, codecs.lookup(encoding).name))
 
 
-@dataclass(frozen=True)
-class _Scanning:
-    files: Sequence[Source]
-    heads: dict[int, _Head | None]
-    ranges: list[tuple[int, int, int]]
+def _scanned(file: Source, head: _Head, start: int, end: int) -> _Scan:
+    """As far as whole records reach, if one begins at `start`."""
+    data = _bytes(file, start, end)
+    if end < file.size:
+        skipped = 0 if start else len(head.header)  # a quote in a title opens nothing
+        data = data[: skipped + _whole_records(data[skipped:], head.dialect)] if len(data) > skipped else b""
+        data = b"" if len(data) == skipped else data
+    if end - start - len(data) > LONGEST_RECORD:
+        raise InputError(f"{file.name} has a record of over {LONGEST_RECORD:,} characters, which is the limit.")
+    directives = last_directives(data) if head.options.format in ("zeek", "w3c") else b""
+    return _Scan(start, start + len(data), data.count(b"\n"), directives, _telling(data))
 
-    def __call__(self, task: int) -> _Scan:
-        at, start, end = self.ranges[task]
-        file, head = self.files[at], self.heads[at]
-        assert head
-        data = _bytes(file, start, end)
-        if end < file.size:
-            skipped = 0 if start else len(head.header)  # a quote in a title opens nothing
-            data = data[: skipped + _whole_records(data[skipped:], head.dialect)] if len(data) > skipped else b""
-            data = b"" if len(data) == skipped else data
-        if end - start - len(data) > LONGEST_RECORD:
-            raise InputError(f"{file.name} has a record of over {LONGEST_RECORD:,} characters, which is the limit.")
-        lines = (
-            ()
-            if data.isascii()
-            else (each[0] for each in re.finditer(rb"(?m)^[\0-\x09\x0b-\x7f]*[\x80-\xff].*\n?", data))
-        )
-        telling = bytearray()
-        for line in lines:
-            if len(telling := telling + line) >= TELLING:
-                break
-        directives = last_directives(data) if head.options.format in ("zeek", "w3c") else b""
-        return _Scan(start, start + len(data), data.count(b"\n"), directives, bytes(telling))
+
+def _telling(data: bytes) -> bytes:
+    """The first lines beyond ASCII, as many as tell an encoding."""
+    telling = bytearray()
+    for line in () if data.isascii() else re.finditer(rb"(?m)^[\0-\x09\x0b-\x7f]*[\x80-\xff].*\n?", data):
+        telling += line[0]
+        if len(telling) >= TELLING:
+            break
+    return bytes(telling)
 
 
 def _whole_records(data: bytes, dialect: Dialect | None) -> int:

@@ -101,9 +101,8 @@ class Read:
 
 def opened(piece: Piece, is_of_several: bool) -> tuple[Source, Reader | None]:
     source = piece.source()
-    return source, None if is_of_several and piece.end is None and is_blank(source) else open_reader(
-        source, piece.options
-    )
+    is_skipped = is_of_several and piece.end is None and is_blank(source)
+    return source, None if is_skipped else open_reader(source, piece.options)
 
 
 def layout_of(source: Source, options: ReadOptions, pieces: Sequence[Piece], reads: Sequence[Read]) -> Layout:

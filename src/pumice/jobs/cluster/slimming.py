@@ -1,5 +1,6 @@
 """`slim` on a cluster. The driver plans on the first rows, tasks try the plan, and each then slims its own piece."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -53,10 +54,8 @@ class SpreadInput(SlimInput):
         self._layout = table.layout
 
     def outcome(self, wishes: Wishes, place: Place | None, stages: list[str]) -> Outcome:
-        pieces, slimming = (
-            self.pieces,
-            partial(_piece_input, bool(self.source.parts), self._keeps_text, self.is_discarded),
-        )
+        pieces = self.pieces
+        slimming = partial(_piece_input, bool(self.source.parts), self._keeps_text, self.is_discarded)
 
         agreed: dict[str, pl.DataFrame] = {}
 
@@ -70,9 +69,8 @@ class SpreadInput(SlimInput):
                 return own, [Read.of(pieces[at], source, given.readers[source.name] if given else None)]
 
             def merge(parts: list[tuple[Tally, list[Read]]]) -> tuple[Tally, list[Read]]:
-                return Tally.merged(plan, wishes, [own for own, _ in parts]), [
-                    read for _, reads in parts for read in reads
-                ]
+                tallies, reads = [own for own, _ in parts], [read for _, own in parts for read in own]
+                return Tally.merged(plan, wishes, tallies), reads
 
             self.spark.progress("Trying the plan", 0)
             whole, reads = self.spark.folded(len(pieces), tally, merge)
@@ -109,14 +107,14 @@ class SpreadInput(SlimInput):
 
 
 def _piece_input(
-    is_of_several: bool, may_keep_text: bool, is_discarded: object, piece: Piece, is_written: bool
+    is_of_several: bool, may_keep_text: bool, is_discarded: Callable[[str], bool], piece: Piece, is_written: bool
 ) -> tuple[Source, SlimInput | None]:
     piece.file.check_unchanged()
     source, reader = opened(piece, is_of_several)
     if not reader or not any(block.width for block in reader.blocks()):
         return source, None
     given = SlimInput(LocalEngine(), source, piece.options, may_keep_text and is_written)
-    given.is_discarded = is_discarded  # type: ignore[assignment]
+    given.is_discarded = is_discarded
     return source, given
 
 
