@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 
-def _words(count, rng):
+def words(count, rng):
     return pl.Series(
         "".join(rng.choice(list(string.ascii_lowercase), rng.integers(5, 11))).title() for _ in range(count)
     )
@@ -22,10 +22,10 @@ def shipments(rows):
             "shipment": "S-" + pl.Series(rng.permutation(rows)).cast(pl.String).str.zfill(8),
             "sent": pl.Series(np.datetime64("2024-01-01") + rng.integers(0, 700, rows)).cast(pl.String),
             "postcode": pl.Series(place).cast(pl.String).str.zfill(6),
-            "town": _words(rows // 60 + 1, rng).gather(place // 2),
-            "region": _words(16, rng).gather(place // 2 % 16),
+            "town": words(rows // 60 + 1, rng).gather(place // 2),
+            "region": words(16, rng).gather(place // 2 % 16),
             "sku": "K" + pl.Series(item + 1000).cast(pl.String),
-            "product": _words(3000, rng).gather(item) + " " + _words(40, rng).gather(item % 40),
+            "product": words(3000, rng).gather(item) + " " + words(40, rng).gather(item % 40),
             "weight": pl.Series(rng.gamma(2, 4, rows).round(2)).cast(pl.String),
             "status": pl.Series(["Delivered", "In transit", "Returned"]).gather(rng.integers(0, 3, rows)),
         }
@@ -51,7 +51,7 @@ def customers(rows):
     rng, slips, count = np.random.default_rng(13), random.Random(13), rows * 4 // 5
 
     def skewed(size):
-        return _words(size, rng).gather((rng.zipf(1.15, count) - 1) % size)
+        return words(size, rng).gather((rng.zipf(1.15, count) - 1) % size)
 
     given, family = skewed(1500), skewed(30_000)
     table = pl.DataFrame(
