@@ -198,3 +198,14 @@ def test_printed_sql_keeps_an_allowance(allow, rows):
 def test_columns_named_like_the_reports_own():
     table = pl.DataFrame({"row": ["1"], "input_row": [None]})
     assert pumice.check(table, ["required input_row"]).violations.columns[-2:] == ["input_input_row", "input_row"]
+
+
+@pytest.mark.parametrize(
+    "rule", ["a -> b", "unique a", "unique a, b", "never a.a = b.a and a.b < b.b", "never a.b >= b.b"]
+)
+def test_a_crowd_of_equal_rows_has_the_same_violations_in_any_partitions(rule):
+    draw = random.Random(3)
+    table = pl.DataFrame({name: draw.choices([1, 2, 3, None], [90, 6, 2, 2], k=1500) for name in "ab"})
+    whole = pumice.check(table, [rule]).violations
+    assert whole.height > 1000
+    assert pumice.check(table, [rule], engine=pumice.LocalEngine(partition_rows=12)).violations.equals(whole)

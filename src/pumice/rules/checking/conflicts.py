@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pumice.model.compiling import inlined, kernel
+from pumice.rules.checking.crowds import KEPT
 
 Numbers = NDArray[np.int64]
-KEPT = 6  # partners of each probe: five to show, and one that may be the row itself
 NONE = np.iinfo(np.int64).max
 _SMALL = 64  # with no more probes or points than this in a group, trying each pair is the quickest
 
@@ -27,13 +27,15 @@ class Events:
     is_probe: NDArray[np.bool_]
     groups: Numbers
     ranks: Numbers  # a line for each comparison
+    weights: Numbers  # by id: the rows that each stands for
 
     def chosen(self, which: NDArray[np.bool_] | Numbers) -> "Events":
-        return Events(self.ids[which], self.is_probe[which], self.groups[which], self.ranks[:, which])
+        return Events(self.ids[which], self.is_probe[which], self.groups[which], self.ranks[:, which], self.weights)
 
 
-def count_partners(events: Events, is_order: Sequence[bool], height: int) -> tuple[Numbers, Numbers]:
-    """For each of `height` ids, the points that meet its probe, and the KEPT lowest ids among them."""
+def count_partners(events: Events, is_order: Sequence[bool]) -> tuple[Numbers, Numbers]:
+    """For each id, the weight of the points that meet its probe, and the KEPT lowest ids among them."""
+    height = len(events.weights)
     counts, partners = np.zeros(height, np.int64), np.full((height, KEPT), NONE)
     _count(events, list(is_order), counts, partners)
     return counts, partners
@@ -48,7 +50,8 @@ def _count(events: Events, is_order: list[bool], counts: Numbers, partners: Numb
         return _swept(events if fewer.all() else events.chosen(fewer > 0), counts, partners)
     small = events.chosen((fewer > 0) & (fewer <= (_SMALL if len(is_order) > 2 else 4)))
     small = small.chosen(np.argsort(2 * small.groups + small.is_probe))
-    _try_pairs(small.ids, small.is_probe, small.groups, small.ranks.T.copy(), np.array(is_order), counts, partners)
+    orders = np.array(is_order)
+    _try_pairs(small.ids, small.is_probe, small.groups, small.ranks.T.copy(), orders, small.weights, counts, partners)
     large = events.chosen(fewer > (_SMALL if len(is_order) > 2 else 4))
     if not len(large.ids):
         return None
@@ -65,7 +68,7 @@ def _count(events: Events, is_order: list[bool], counts: Numbers, partners: Numb
         groups = np.unique(large.groups * (above.max() + 1) + above, return_inverse=True)[1]
         probe_is_higher = (ranks >> bit & 1) == large.is_probe
         for chosen in [probe_is_higher] if is_order[at] else [probe_is_higher, ~probe_is_higher]:
-            split = Events(large.ids, large.is_probe, groups, others).chosen(chosen)
+            split = Events(large.ids, large.is_probe, groups, others, large.weights).chosen(chosen)
             _count(split, is_order[:at] + is_order[at + 1 :], counts, partners)
     return None
 
@@ -76,7 +79,8 @@ def _swept(events: Events, counts: Numbers, partners: Numbers) -> None:
     always = events.is_probe.astype(np.int64)  # an order that every pair meets
     first, second = [*events.ranks, always, always][:2]
     order = np.argsort((events.groups * (first.max() + 1) + first) * 2 + ~events.is_probe)
-    _sweep(events.ids[order], events.is_probe[order], events.groups[order], second[order], counts, partners)
+    ids, is_probe, groups = events.ids[order], events.is_probe[order], events.groups[order]
+    _sweep(ids, is_probe, groups, second[order], events.weights, counts, partners)
 
 
 @inlined
@@ -94,7 +98,13 @@ def _offer(lowest: Numbers, at: int, candidate: int) -> bool:
 
 @kernel
 def _sweep(
-    ids: Numbers, is_probe: NDArray[np.bool_], groups: Numbers, ranks: Numbers, counts: Numbers, partners: Numbers
+    ids: Numbers,
+    is_probe: NDArray[np.bool_],
+    groups: Numbers,
+    ranks: Numbers,
+    weights: Numbers,
+    counts: Numbers,
+    partners: Numbers,
 ) -> None:
     size = ranks.max() + 2
     owner = np.full(size, -1)  # the group whose points a node holds, so that no node needs clearing
@@ -115,7 +125,7 @@ def _sweep(
             if owner[node] != group:
                 owner[node], totals[node] = group, 0
                 lowest[node] = NONE
-            totals[node] += 1
+            totals[node] += weights[row]
             _offer(lowest, node, row)
             node += node & -node
 
@@ -127,6 +137,7 @@ def _try_pairs(
     groups: Numbers,
     ranks: Numbers,
     is_order: NDArray[np.bool_],
+    weights: Numbers,
     counts: Numbers,
     partners: Numbers,
 ) -> None:
@@ -143,5 +154,5 @@ def _try_pairs(
                 if ranks[point, at] == ranks[event, at] or (is_order[at] and ranks[point, at] > ranks[event, at]):
                     break
             else:
-                counts[ids[event]] += 1
+                counts[ids[event]] += weights[ids[point]]
                 _offer(partners, ids[event], ids[point])

@@ -11,10 +11,11 @@ import polars as pl
 
 from pumice.engines.engine import POINT, PROBE, Engine
 from pumice.model.table import ROW, Table, cells_of, column
+from pumice.rules.checking.crowds import WEIGHT, without_crowds
 from pumice.rules.checking.scales import TYPE_SAMPLE, Scale, Scales
 from pumice.rules.predicates import SWAPPED, Cell, Comparison, Denial, Operator, Predicate, Side, Test
 from pumice.values.cells import as_text
-from pumice.values.codes import dense_codes, joint_codes
+from pumice.values.codes import Codes, dense_codes, joint_codes
 
 SHOWN = 5
 # `pairs` is the number of violating pairs that a row is in, and `partners` the first of the other rows in them.
@@ -54,7 +55,8 @@ def _breaking(engine: Engine, frame: pl.LazyFrame, denial: Denial, scales: Scale
     if not denial.on_pairs:
         return engine.transform(frame, lambda rows: lone_rows(rows.filter(Cells(rows, scales).meet(denial.predicates))))
     shared = [each.cell.column for each in denial.joining if each.operator == "=" and each.cell == each.mirrored().cell]
-    return engine.pairs(frame, shared, partial(_in_pairs, denial, scales))
+    in_pairs = partial(engine.pairs, by=shared, function=partial(_in_pairs, denial, scales))
+    return in_pairs(frame) if engine.buckets(frame) == 1 else without_crowds(engine, frame, list(names), in_pairs)
 
 
 def lone_rows(rows: pl.DataFrame) -> pl.DataFrame:
@@ -128,13 +130,16 @@ def _in_pairs(denial: Denial, scales: Scales, rows: pl.DataFrame) -> pl.DataFram
     for pair in ranks.values():
         for side in takes_part:
             takes_part[side] &= pair[side] > 0
-    if _keys_differ(ranks, takes_part):
+    weights = rows.get_column(WEIGHT, default=pl.ones(rows.height, pl.Int64, eager=True)).to_numpy(writable=True)
+    if _keys_differ(ranks, takes_part, weights):
         return SCHEMA.to_frame()
     everyone = pl.repeat(True, rows.height, eager=True)
     probe, point = (rows.get_column(role, default=everyone).to_numpy() for role in (PROBE, POINT))
-    found = [_as_probe("a", rows[ROW], ranks, {"a": takes_part["a"] & probe, "b": takes_part["b"] & point})]
+    found = [_as_probe("a", rows[ROW], weights, ranks, {"a": takes_part["a"] & probe, "b": takes_part["b"] & point})]
     if not denial.is_symmetric and (found[0].height or PROBE in rows.columns):
-        found.append(_as_probe("b", rows[ROW], ranks, {"a": takes_part["a"] & point, "b": takes_part["b"] & probe}))
+        found.append(
+            _as_probe("b", rows[ROW], weights, ranks, {"a": takes_part["a"] & point, "b": takes_part["b"] & probe})
+        )
     return merged(pl.concat([SCHEMA.to_frame(), *(each for each in found if each.height)]))
 
 
@@ -151,7 +156,7 @@ def _ranks(cells: Cells, comparison: Comparison) -> dict[Side, Any]:
     return {"a": halves[0], "b": halves[-1]}
 
 
-def _keys_differ(ranks: _Ranks, takes_part: dict[Side, Any]) -> bool:
+def _keys_differ(ranks: _Ranks, takes_part: dict[Side, Any], weights: Codes) -> bool:
     """A quick way out for a key or a dependency that holds, which spares loading the compiled kernels."""
     unequal = [pair["a"] for each, pair in ranks.items() if each.operator == "!=" and pair["a"] is pair["b"]]
     keys = [pair["a"] for each, pair in ranks.items() if each.operator == "=" and pair["a"] is pair["b"]]
@@ -160,13 +165,15 @@ def _keys_differ(ranks: _Ranks, takes_part: dict[Side, Any]) -> bool:
     chosen = takes_part["a"] | takes_part["b"]
     groups = joint_codes([key[chosen] for key in keys], int(chosen.sum()))
     if not unequal:
-        return bool(np.bincount(groups).max(initial=0) < 2)
+        return bool(np.bincount(groups, weights[chosen]).max(initial=0) < 2)
     any_value = np.zeros(groups.max(initial=0) + 1, np.int64)
     any_value[groups] = unequal[0][chosen]
     return bool((any_value[groups] == unequal[0][chosen]).all())
 
 
-def _as_probe(side: Side, numbers: pl.Series, ranks: _Ranks, takes_part: dict[Side, Any]) -> pl.DataFrame:
+def _as_probe(
+    side: Side, numbers: pl.Series, weights: Codes, ranks: _Ranks, takes_part: dict[Side, Any]
+) -> pl.DataFrame:
     """The violations of the rows that stand on one side of the constraint."""
     from pumice.rules.checking.conflicts import NONE, Events, count_partners
 
@@ -188,8 +195,8 @@ def _as_probe(side: Side, numbers: pl.Series, ranks: _Ranks, takes_part: dict[Si
         is_order.append(sign != "!=")
     ids = np.concatenate([probes, points])
     all_lines = np.array(lines, np.int64).reshape(len(lines), len(ids))
-    events = Events(ids, np.arange(len(ids)) < len(probes), joint_codes(keys, len(ids)), all_lines)
-    counts, partners = count_partners(events, is_order, len(numbers))
+    events = Events(ids, np.arange(len(ids)) < len(probes), joint_codes(keys, len(ids)), all_lines, weights)
+    counts, partners = count_partners(events, is_order)
     guilty = np.flatnonzero(counts > meets_itself)
     partners = partners[guilty]
     real = (partners != NONE) & (partners != guilty[:, None])
