@@ -274,3 +274,11 @@ def test_the_example(orders):
     assert "NA" in result.data["country"]
     assert "NA" not in result.findings.frame["value"]
     assert result.findings.frame.filter(kind="duplicate").height == 1
+
+
+def test_a_category_that_misses_the_sample_is_no_fault():
+    rows = 400_000
+    rare = pl.Series(dtype=pl.String).clear(rows).scatter([0, 1], ["ab", "cd"])
+    result = pumice.clean(pl.DataFrame({"rare": rare, "amount": pl.int_range(rows, eager=True) % 2}))
+    assert not result.profile.sample["rare"].count()
+    assert not result.findings.count("applied")

@@ -20,6 +20,7 @@ _RARITY = 3.0  # the distance for each factor of e by which a value is past rare
 _CORE = 0.75  # the share of rows that correlations are learnt from
 _NOISE = 0.05  # of the mean variance, added in every direction, so that an exact rule has a finite weight
 _ROUNDS = 4  # of choosing the core again, and of predicting blanks from each other
+_BLOCK = 400  # coordinates that are correlated with each other; the work for each grows with its square
 _WILD = 5  # times the bulk's distance from the median, past which a value adds no more to the spread
 
 
@@ -67,20 +68,16 @@ class CategoryAxes:
 
 
 @dataclass(frozen=True)
-class Space:
-    axes: Sequence[MeasureAxis | CategoryAxes]
-    starts: Sequence[int]  # of each column's coordinates
+class Correlations:
+    """Among some coordinates, from the rows nearest the centre, as in Rousseeuw's minimum covariance determinant."""
+
     centre: Floats
     predictors: Floats  # a line for each coordinate: its regression on the others
     stretch: Floats
 
     @classmethod
-    def learn(cls, features: Sequence[Feature], sample: pl.DataFrame) -> "Space":
-        """Correlations come from the rows nearest the centre, as in Rousseeuw's minimum covariance determinant."""
-        axes = [MeasureAxis.learn(f, sample) if isinstance(f, Measure) else CategoryAxes(f) for f in features]
-        parts = [each.place(sample) for each in axes]
-        starts, plain = np.cumsum([0, *map(len, parts)])[:-1].tolist(), np.vstack(parts)
-        filled, core = np.nan_to_num(plain), np.ones(sample.height, np.bool_)
+    def learn(cls, plain: Floats) -> "Correlations":
+        filled, core = np.nan_to_num(plain), np.ones(plain.shape[1], np.bool_)
         for _ in range(_ROUNDS):
             centre = on_grid(filled[:, core].mean(axis=1, keepdims=True))
             gaps = filled[:, core] - centre
@@ -91,15 +88,11 @@ class Space:
             predictors = np.eye(len(centre)) - precision / np.diag(precision)[:, None]
             # Halfway to whitening: in full, it would drown the main directions in the noise of the minor ones.
             stretch = directions * (variances / variances.mean()) ** -0.25 @ directions.T
-            space = cls(axes, starts, centre, on_grid(predictors), on_grid(stretch))
-            filled = space._filled(plain) + centre
-            lengths = np.square(space.points(plain)).sum(axis=0)
+            found = cls(centre, on_grid(predictors), on_grid(stretch))
+            filled = (gaps := found._filled(plain)) + centre
+            lengths = np.square(on_grid(found.stretch @ gaps)).sum(axis=0)
             core = lengths <= np.quantile(lengths, _CORE)
-        return space
-
-    def plain(self, rows: pl.DataFrame) -> Floats:
-        """A line for each coordinate, and a column for each row. NaN stands for a blank."""
-        return np.vstack([each.place(rows) for each in self.axes])
+        return found
 
     def points(self, plain: Floats) -> Floats:
         return on_grid(self.stretch @ self._filled(plain))
@@ -108,8 +101,30 @@ class Space:
         """From the centre. A blank takes the value that the rest of its row predicts, so it is never strange."""
         blank = np.isnan(plain)
         gaps, holed = np.where(blank, 0, plain - self.centre), np.flatnonzero(blank.any(axis=0))
-        some, blank = gaps[:, holed], blank[:, holed]
+        some, blank = np.ascontiguousarray(gaps[:, holed]), blank[:, holed]
         for line in np.tile(np.flatnonzero(blank.any(axis=1)), _ROUNDS):
-            some[line, blank[line]] = on_grid(self.predictors[line] @ some[:, blank[line]])
+            np.copyto(some[line], on_grid(self.predictors[line] @ some), where=blank[line])
         gaps[:, holed] = some
         return gaps
+
+
+@dataclass(frozen=True)
+class Space:
+    axes: Sequence[MeasureAxis | CategoryAxes]
+    starts: Sequence[int]  # of each column's coordinates
+    blocks: Sequence[Correlations]  # of equal runs of the coordinates
+
+    @classmethod
+    def learn(cls, features: Sequence[Feature], sample: pl.DataFrame) -> "Space":
+        axes = [MeasureAxis.learn(f, sample) if isinstance(f, Measure) else CategoryAxes(f) for f in features]
+        parts = [each.place(sample) for each in axes]
+        starts, plain = np.cumsum([0, *map(len, parts)])[:-1].tolist(), np.vstack(parts)
+        return cls(axes, starts, list(map(Correlations.learn, np.array_split(plain, -(-len(plain) // _BLOCK)))))
+
+    def plain(self, rows: pl.DataFrame) -> Floats:
+        """A line for each coordinate, and a column for each row. NaN stands for a blank."""
+        return np.vstack([each.place(rows) for each in self.axes])
+
+    def points(self, plain: Floats) -> Floats:
+        runs = np.array_split(plain, len(self.blocks))
+        return np.vstack([block.points(run) for block, run in zip(self.blocks, runs, strict=True)])

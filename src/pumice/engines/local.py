@@ -16,6 +16,7 @@ from pumice.model.scratch import Scratch
 from pumice.model.table import ROW, Table
 
 _VIEW_BYTES = 16  # what Polars spends on a text cell besides its characters
+_BATCH_ROWS, _BATCH_CELLS = 1 << 18, 1 << 23  # of a table on disk, at a time
 
 
 @dataclass
@@ -56,8 +57,10 @@ class LocalEngine(Engine):
             whole = frame.collect(engine="in-memory")
             yield from whole.iter_slices(self.partition_rows) if whole.height else [whole]
             return
-        yield frame.clear().collect()
-        yield from frame.collect_batches(chunk_size=min(self.partition_rows, 1 << 18))
+        yield (no_rows := frame.clear().collect())
+        yield from frame.collect_batches(
+            chunk_size=min(self.partition_rows, _BATCH_ROWS, _BATCH_CELLS // no_rows.width)
+        )
 
     def each(self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
         return list(map(function, self.partitions(frame)))

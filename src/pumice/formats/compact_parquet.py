@@ -10,7 +10,7 @@ import polars as pl
 _GROUP_ROWS, _GROUP_BYTES = 1 << 19, 96 << 20
 _TRIAL_CELLS, _TRIAL_ROWS = 600_000, 70_000
 _DICTIONARY = "dictionary"
-_LEVELS = {16 << 20: 19, 128 << 20: 9}  # of Zstandard, for inputs of up to so many bytes
+_LEVELS = {4 << 20: 19, 16 << 20: 12, 128 << 20: 9}  # of Zstandard, for inputs of up to so many bytes
 
 
 def _encodings(kind: Any) -> list[str]:

@@ -8,16 +8,16 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from itertools import combinations, islice, permutations
+from itertools import combinations, islice, pairwise, permutations
 
 import numpy as np
 import polars as pl
 
-from pumice.model.table import ROW, cells_of, column
+from pumice.model.table import cells_of
 from pumice.redundancy.removals import Formula, Kind, Removal
 from pumice.redundancy.spellings import Spelling, as_epoch
-from pumice.redundancy.templates import found_in
-from pumice.values.codes import Codes, dense_codes, joint_codes
+from pumice.redundancy.templates import Template, found_in
+from pumice.values.codes import Codes, count_true, dense_codes, joint_codes
 from pumice.values.domains import PATTERNS
 from pumice.values.letters import plain_words
 
@@ -25,8 +25,8 @@ FEW = 0.02  # of the rows may be exceptions
 _FEWEST_ROWS = 20
 REPEATS = 3  # rows for each key, on average, for a lookup to be more than the column over again
 _COLUMN_BYTES = 100  # what a file spends on having a column at all
-_COMPARISONS, _MOST_ROWS = 3 * 10**8, 60_000
-_PAIRED_KEYS, _SUMMED, _MESSAGES = 8, 60, 20
+_COMPARISONS, _MOST_ROWS = 3 * 10**8, 60_000  # so a code fits 16 bits
+_PAIRED_KEYS, _SUMMED, _MESSAGES, _TRIED_ROWS = 8, 60, 20, 12
 # Who, where, when, what and how much. A person filters and sums these, so they stay though a session's id gives them.
 _ASKED_FOR = re.compile(
     r"(ip|addr|address|port|host|hostname|user|username|account|time|timestamp|date|action|status|result|outcome)$"
@@ -144,23 +144,27 @@ class Deep:
     ) -> Iterator[tuple[str, tuple[str, ...], int]]:
         """Each column with a key whose repeats vouch for it, and what the lookup would hold."""
         height = min(max(_COMPARISONS // max(len(names) * len(keys), 1), 500), _MOST_ROWS, self.rows.height)
-        codes = np.array([self._coded(name)[:height] for name in names], np.int32).reshape(len(names), height)
-        unusual = codes != np.array([np.bincount(each).argmax() for each in codes], np.int32)[:, None]
-        counts = unusual.sum(axis=1)
+        columns = np.array([self._coded(name)[:height] for name in names], np.uint16).reshape(len(names), height)
+        codes = np.ascontiguousarray(columns.T)
+        unusual = codes != np.array([np.bincount(each).argmax() for each in columns], np.uint16)
+        counts, stages = count_true(unusual), [0, height // 12, height // 3, height]
         for key in keys:
             _, first, groups = np.unique(
                 joint_codes([self._coded(n)[:height] for n in key], height), return_index=True, return_inverse=True
             )
             last = np.zeros(len(first), np.int64)
             last[groups] = np.arange(height)
-            # Either end of a group may be its odd row.
-            wrong = np.minimum(*((codes[:, ends[groups]] != codes).sum(axis=1) for ends in (first, last)))
-            repeated = counts - unusual[:, first].sum(axis=1)
-            for at in np.flatnonzero(
-                (wrong <= np.minimum(2 * FEW * height, 0.2 * counts)) & (repeated >= np.maximum(counts / 2, 5))
-            ):
+            left, wrong = np.arange(len(names)), np.zeros((2, len(names)), np.int64)
+            for start, end in pairwise(stages):  # most columns are refuted by the first rows
+                own = codes if 8 * len(left) > len(names) else columns[left].T
+                # Either end of a group may be its odd row.
+                found = np.array([count_true(own[ends[groups[start:end]]] != own[start:end]) for ends in (first, last)])
+                wrong[:, left] += found[:, left] if own is codes else found
+                left = left[wrong[:, left].min(axis=0) <= np.minimum(2 * FEW * height, 0.2 * counts[left])]
+            repeated = counts[left] - count_true(unusual[np.ix_(first, left)])
+            for at in left[repeated >= np.maximum(counts[left] / 2, 5)]:
                 if names[at] not in key:
-                    yield names[at], key, len(first) + 4 * int(wrong[at])
+                    yield names[at], key, len(first) + 4 * int(wrong[:, at].min())
 
     def _repeating(self, names: list[str]) -> list[str]:
         return [name for name in names if self._distinct[name] * REPEATS <= self.rows.height]
@@ -206,9 +210,8 @@ class Deep:
         longest = sorted((name for name in names if self._distinct[name] >= 10), key=lambda name: -lengths[name])
         for name in longest[:_MESSAGES]:
             parts = [other for other in names if other != name and lengths[other] < lengths[name]]
-            filled = self.rows.filter(cells_of(self.rows, name).is_not_null())
-            first = filled.row(0, named=True)
-            if not found_in(first[name], {part: first[part] for part in parts}, [""]).slots:
+            filled = np.flatnonzero(cells_of(self.rows, name).is_not_null())
+            if not self._template(name, parts, filled[0]).slots:
                 continue
             keys = sorted((other for other in parts if self._distinct[other] <= 100), key=self._distinct.__getitem__)
             start = dense_codes(cells_of(self.rows, name).str.replace_all("[0-9]+", "").str.head(8))
@@ -220,13 +223,17 @@ class Deep:
             for key in None, *islice(telling, 2):
                 yield from self._message(name, parts, key, filled)
 
-    def _message(self, name: str, parts: list[str], key: str | None, filled: pl.DataFrame) -> Iterator[Removal]:
-        keyed = filled.with_columns((column(key) if key else pl.lit(None, pl.String)).alias(ROW))
-        groups = keyed.partition_by(ROW, as_dict=True)
+    def _template(self, name: str, parts: list[str], at: int) -> Template:
+        row = self.rows.row(int(at), named=True)
+        return found_in(row[name], {part: row[part] for part in parts if row[part] and row[part] in row[name]}, [""])
+
+    def _message(self, name: str, parts: list[str], key: str | None, filled: Codes) -> Iterator[Removal]:
+        keys = cells_of(self.rows, key).gather(filled) if key else pl.lit(None, pl.String)
+        groups = pl.DataFrame({"at": filled}).with_columns(key=keys).group_by("key", maintain_order=True).agg("at")
         templates = {}
-        for (value,), rows in groups.items():
-            few = rows.gather_every(max(rows.height // 12, 1)).head(12)
-            made = [found_in(row[name], {part: row[part] for part in parts}, [""]) for row in few.iter_rows(named=True)]
+        for value, places in zip(groups["key"], groups["at"], strict=True):
+            few = places.gather_every(max(len(places) // _TRIED_ROWS, 1)).head(_TRIED_ROWS)
+            made = [self._template(name, parts, at) for at in few]
             templates[value or ""] = max(made, key=made.count)
         if inputs := dict.fromkeys(part for each in templates.values() for part, _ in each.slots):
             inputs |= dict.fromkeys([key] if key else [])

@@ -37,7 +37,8 @@ class Graph:
 
         if delimiter == "":
             raise InputError("--delimiter is empty. Give what follows a sub-table's name, such as _ or a dot.")
-        cut = {name: name.partition(delimiter or max(_DELIMITERS, key=grouped)) for name in columns}
+        mark = delimiter or max(_DELIMITERS, key=grouped)
+        cut = {name: name.partition(mark) for name in columns}
         return cls({name: (a, b) if a and b else (None, name) for name, (a, _, b) in cut.items()}, frozenset(columns))
 
     @classmethod

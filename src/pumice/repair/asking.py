@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from pumice.model.table import ROW, column
+from pumice.model.table import ROW, cells_of, column
 from pumice.repair.scene import Scene
 from pumice.rules.discovery.dependencies import JOINT
 from pumice.values.shapes import shape_of
@@ -40,7 +40,7 @@ def _doubts(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series) -
     sample, parts = scene.view.sample.head(_SAMPLE).select(ROW), []
     rows = scene.engine.join(scene.view.text, pl.concat([sample, asked.to_frame(ROW)]).unique(), [ROW])
     for name in scene.view.columns:
-        forms = rows.select(ROW, value=column(name)).select(ROW, topic=pl.lit(name + JOINT) + form)
+        forms = pl.DataFrame([rows[ROW], cells_of(rows, name)]).select(ROW, topic=pl.lit(name + JOINT) + form)
         size = pl.len().over("topic") * scene.profile.rows / max(rows.height, 1)
         parts.append(forms.with_columns(weight=_UNSEEN * (size - 1).clip(0).log1p()))
     for name, own in cells.items():

@@ -30,3 +30,12 @@ def joint_codes(columns: Sequence[Codes], height: int) -> Codes:
         if joint.max(initial=0) > 4 * height:
             joint = np.unique(joint, return_inverse=True)[1]
     return joint
+
+
+def count_true(flags: NDArray[np.bool_]) -> Codes:
+    """In each column. Adding in the narrowest type that will do is several times as fast.
+
+    >>> count_true(np.array([[True, False], [True, True]])).tolist()
+    [2, 1]
+    """
+    return np.asarray(flags.view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(flags))), np.int64)

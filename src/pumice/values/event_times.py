@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import polars as pl
 
 from pumice.model.errors import InputError
-from pumice.model.table import column, require_columns
+from pumice.model.table import cells_of, require_columns
 from pumice.values.calendar import read_dates
 from pumice.values.types import name_words
 
@@ -64,7 +64,7 @@ class Clock:
             text, words = cls(names).text(rows), name_words(" ".join(names))
             is_named = bool(words & _TIME_WORDS)
             looks = text.str.contains(rf"^.{{5,30}}{_CLOCK}.{{0,25}}$") | (text.str.contains(_EPOCH) & is_named)
-            if looks.sum() and (read := _read(text.filter(looks)))["moment"].count():
+            if looks.any() and (read := _read(text.filter(looks)))["moment"].count():
                 has_zone = read["offset"].count() > 0 or "utc" in words
                 share = round(read["moment"].count() / rows.height, 1)
                 ranked.append(((share, not words & _OTHER_WORDS, has_zone, is_named, -len(ranked)), names))
@@ -72,11 +72,10 @@ class Clock:
         return cls(best, tuple(" and ".join(each) for each in others))
 
     def text(self, rows: pl.DataFrame) -> pl.Series:
-        if not self.columns or not set(self.columns) <= set(rows.columns):
+        if not self.columns or any(rows.get_column(name, default=None) is None for name in self.columns):
             return pl.Series(dtype=pl.String).clear(rows.height)
-        return rows.select(
-            value=pl.concat_str((column(name).cast(pl.String) for name in self.columns), separator=" ")
-        ).to_series()
+        parts = (pl.lit(cells_of(rows, name)).cast(pl.String) for name in self.columns)
+        return pl.select(value=pl.concat_str(parts, separator=" ")).to_series()
 
     def times(self, text: pl.Series, wishes: Wishes, modified: datetime, is_utc: bool) -> tuple[pl.Series, list[str]]:
         """Each record's time, and sentences on how that came about. `is_utc` if the format says so."""

@@ -16,6 +16,7 @@ from pumice.model.errors import InputError
 from pumice.model.layout import Format, Layout, ReadOptions
 
 UNPARSED = "unparsed"
+_BLOCK_CELLS, _PROBED = 1 << 22, 1000
 
 
 def stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple[Grammar, pl.DataFrame]]:
@@ -50,7 +51,7 @@ def within_limits(name: str) -> Iterator[None]:
 class RecordReader(Reader):
     def __init__(self, text: Text, found: Format, options: ReadOptions) -> None:
         super().__init__(text.source, options)
-        self._text, self._format = text, found
+        self._text, self._format, self._width = text, found, 0
         self.text, self.tail = text, "\ufeff" * text.start.startswith("\ufeff")
         self._strings: set[str] = {UNPARSED}
         self._comments = OddLines("is a comment or a directive", "are comments or directives")
@@ -68,10 +69,21 @@ class RecordReader(Reader):
                 rows = stretch.filter("row")
                 own = self._as_written(stretch["body"] + stretch["end"], stretch["row"]) if self.keeps_text else {}
                 if rows.height or self._format in ("zeek", "w3c"):
-                    yield from (block.with_columns(**own) for block in self._parsed(grammar, rows))
+                    for at in range(0, rows.height or 1, step := self._block_rows(grammar, rows["body"])):
+                        written = {name: each.slice(at, step) for name, each in own.items()}
+                        yield from (
+                            block.with_columns(**written) for block in self._parsed(grammar, rows[at : at + step])
+                        )
+
+    def _block_rows(self, grammar: Grammar, records: pl.Series) -> int:
+        """Records of a few fields each may have thousands between them, and a block has a cell for every one."""
+        if not self._width and len(records) > _PROBED:
+            self._width = len(grammar.parse(records.gather_every(len(records) // _PROBED)).cells)
+        return max(_BLOCK_CELLS // max(self._width, 1), _PROBED)
 
     def _parsed(self, grammar: Grammar, rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
         cells, fits, quoted = grammar.parse(rows["body"])
+        self._width = max(self._width, len(cells))
         self._strings |= cells.keys() if quoted is None else quoted
         if not fits.all():
             self._misfits.add(rows["line"].filter(~fits))

@@ -1,10 +1,11 @@
 """What other columns make likely where no rule decides: an empty cell's value, a category that an amount implies."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import polars as pl
 
-from pumice.model.table import ROW, column
+from pumice.model.table import ROW, cells_of, column
 from pumice.repair.evidence import evidence, quoted, sentence, shortened
 from pumice.repair.scene import Scene, TidyColumn
 
@@ -18,27 +19,28 @@ _IMPLIED, _FEWEST = 0.97, 200
 
 def _categories(scene: Scene, name: str, most: float) -> list[TidyColumn]:
     others = (tidy for other, tidy in scene.view.columns.items() if other != name)
-    return [tidy for tidy in others if 1 < tidy.counts.height <= most][:_PREDICTORS]
+    return list(islice((tidy for tidy in others if 1 < tidy.counts.height <= most), _PREDICTORS))
 
 
 def predicted_values(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     """By the column whose groups foretell this one best: their commonest value, or the median of an amount."""
-    tidy, sample = scene.view.columns[name], scene.view.sample.head(_ROWS)
+    tidy = scene.view.columns[name]
     kind = tidy.profile.type
     is_amount = kind.is_number and tidy.counts.height > 20
     if not 0 < 3 * tidy.profile.missing < tidy.profile.rows or not (
         is_amount or _GROUP * tidy.counts.height < tidy.profile.present
     ):
         return
-    number = kind.read(sample[name].alias("value")) if is_amount else sample[name].alias("value")
+    own = cells_of(scene.view.sample, name).head(_ROWS)
+    sample = pl.DataFrame({"value": own, "number": kind.read(own) if is_amount else own})
     guess = _VALUE.sort_by("number", "value").get(pl.len() // 2) if is_amount else _VALUE.mode().min()
     usual = pl.col("number").median() if is_amount else _VALUE.mode().min()
     miss = ((pl.col("number") - usual).abs() if is_amount else usual != _VALUE).sum()
-    filled = sample.select(value=column(name), number=pl.lit(number)).drop_nulls()
+    filled = sample.drop_nulls()
     blind, best = filled.select(miss).item() / max(filled.height, 1), None
     least = (1 - _BETTER) * blind
     for other in _categories(scene, name, sample.height / _GROUP / 2):
-        rows = sample.select(key=column(other.profile.name), value=column(name), number=pl.lit(number)).drop_nulls()
+        rows = sample.with_columns(key=cells_of(scene.view.sample, other.profile.name).head(_ROWS)).drop_nulls()
         groups = rows.group_by("key").agg(suggestion=guess, miss=miss, size=pl.len(), hits=(guess == _VALUE).sum())
         groups = groups.filter(pl.col("size") >= _GROUP).sort("key")
         # A group's guess fits its own rows better than it will a new one.
@@ -75,7 +77,10 @@ def implied_categories(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
         if not (own.profile.type.is_number and zeros):
             continue
         has_amount = (column(other) != zeros[0]).fill_null(False)
-        counts = sample.group_by(value=column(name)).agg(having=has_amount.sum(), rows=pl.len()).drop_nulls()
+        both = sample[[name, other]]
+        counts = both.group_by(value=column(name)).agg(having=has_amount.sum(), rows=pl.len()).drop_nulls()
+        if counts.is_empty():  # its few values missed the sample
+            return
         value, having, rows = counts.sort("having", "value").row(-1)
         total = int(counts["having"].sum())
         if having >= max(_FEWEST, _IMPLIED * total) and rows <= 0.75 * sample.height:

@@ -12,6 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from pumice.rules.discovery.sampled import Array, Columns, Sample
+from pumice.values.codes import count_true
 
 _FEWEST_PAIRS = 8
 _COMPARISONS = 4 * 10**8  # of cells, for each length of left side: about a second
@@ -34,7 +35,7 @@ class Candidate:
 class Search:
     def __init__(self, sample: Sample, longest: int, weakest: float, conditions: bool = False) -> None:
         self._sample, self._weakest, self._conditions = sample, weakest, conditions
-        self._codes = sample.codes[:, sample.varied]
+        self._codes = np.ascontiguousarray(sample.codes[:, sample.varied], np.min_scalar_type(len(sample.codes)))
         self._luck = sample.luck[sample.varied]
         self._agreement: dict[Columns, Array] = {(): self._luck}  # the best of any part of a left side
         self.found: list[Candidate] = []
@@ -72,7 +73,7 @@ class Search:
         filled = (upper > 0) & (lower > 0)
         differs = filled & (upper != lower)
         before = np.max([self._agreement[part] for part in combinations(left, len(left) - 1)], axis=0)
-        pairs, misses = filled.sum(axis=0), differs.sum(axis=0)
+        pairs, misses = count_true(filled), count_true(differs)
         # One made-up pair that disagrees keeps a column honest that is nearly constant.
         agreement = np.where(pairs >= _FEWEST_PAIRS, (pairs - misses) / (pairs + 1), 0)
         margin = np.sqrt(self._luck * (1 - self._luck) / np.maximum(pairs, 1))
@@ -92,7 +93,7 @@ class Search:
         counts, rights = sample.counts[sample.varied[by]], np.flatnonzero(best < _SURE)
         for code in (np.flatnonzero(counts >= _LEAST_SHARE * len(self._codes)) + 1).tolist() if len(rights) else ():
             inside = upper[:, by] == code
-            pairs, misses = filled[inside].sum(axis=0)[rights], differs[inside].sum(axis=0)[rights]
+            pairs, misses = count_true(filled[inside])[rights], count_true(differs[inside])[rights]
             for place in np.flatnonzero(_improves(pairs, misses, best[rights]) & (misses <= (1 - _SURE) * pairs)):
                 right, rest = rights[place], tuple(at for at in left if at != by)
                 # It is no news if a shorter rule says as much of these rows: the right side is constant there, say.

@@ -55,6 +55,7 @@ class Caseless:
 
 def occurrences(cells: pl.Series, wanted: pl.Series) -> pl.DataFrame:
     """`cell`, `start`, `end` and `text` for each place of each wanted text, overlaps included."""
+    wanted = wanted.filter(wanted.str.len_bytes() <= (cells.str.len_bytes().max() or 0))  # each is dear to prepare
     cell, patterns = pl.col("value").str, pl.lit(wanted).implode()
     found = cells.to_frame("value").select(
         cell=pl.int_range(pl.len()),
