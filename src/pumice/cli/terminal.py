@@ -6,9 +6,13 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+_GAP = 2
+_PIPE_WIDTH = 160
 
 
 def printable(text: object) -> str:
@@ -23,12 +27,21 @@ def say(*lines: str, style: str = "") -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], numeric: Sequence[int] = ()) -> None:
-    grid = Table(box=None, header_style="dim", padding=(0, 0, 0, 2))
+    grid = Table(box=None, header_style="dim", padding=(0, 0, 0, _GAP))
     for at, heading in enumerate(headings):
-        grid.add_column(heading, justify="right" if at in numeric else "left", overflow="fold")
+        grid.add_column(Text(printable(heading)), justify="right" if at in numeric else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(Text(f"{cell:,}" if isinstance(cell, int) else printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 160).print(grid)
+    _console().print(grid)
+
+
+def fits(rows: Sequence[Sequence[str]]) -> bool:
+    """Whether a table of these has room for each cell on one line."""
+    return sum(_GAP + max(map(cell_len, cells)) for cells in zip(*rows, strict=True)) <= _console().width
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
 
 
 def typed(*words: object) -> str:

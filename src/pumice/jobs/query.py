@@ -18,13 +18,14 @@ from pumice.engines.sql import bounds_in, columns_in, explained, selected
 from pumice.engines.sql_times import in_utc
 from pumice.formats.catalog import check_written, write_afresh
 from pumice.formats.several import PARTS_INDEX
+from pumice.formats.text import whole_text
 from pumice.jobs.cluster.archives import in_task, opened_at
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
-from pumice.model.table import ROW, column, unused
+from pumice.model.table import ROW, column, require_columns, unused
 from pumice.store.archive import Archive, Part, is_archive
 from pumice.store.places import Place, place_of
 from pumice.store.restore_file import beside
@@ -59,7 +60,7 @@ def scan(
         raise InputError("since= and until= are for an archive.")
     first, last = days[0] or date.min, days[1] or date.max
     frame = (
-        _frame(data, engine, options, None, first, last)
+        _frame(data, engine, options, None, first, last)[0]
         if engine.is_local
         else _spread(data, place, engine, options, first, last)
     )
@@ -108,18 +109,19 @@ def _parts_within(archive: Archive, first: date, last: date) -> list[tuple[str, 
 
 def query(
     data: Input,
-    sql: str,
+    sql: Location,
     output: Location | None = None,
     *,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Answered":
-    """Run one SELECT over the table `t`.
+    """Run one SELECT over the table `t`. `sql` is its text, or the name of a .sql file.
 
     >>> query(pl.DataFrame({"port": ["9", "80", "443"]}), "select max(port) from t").data.item()
     443
     """
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
+    sql = _statement(sql)
     sql = in_utc(sql, TIME) if (archive := _archive_at(data)) else sql
     lows, highs = bounds_in(sql, (TIME, DAY))
     days = max(_days(lows, -1), default=date.min), min(_days(highs, 1), default=date.max)
@@ -129,19 +131,30 @@ def query(
         destination.check(source)
         if archive and destination.path and destination.path.resolve().is_relative_to(archive.resolve()):
             raise InputError(f"The output {destination} is inside the archive. Give -o another place.")
-    frame = _frame(data if archive else source, engine, options, columns_in(sql), *days)
-    answer = selected(sql, {"t": frame.with_columns(pl.col(TIME).dt.replace_time_zone(None)) if archive else frame})
+    frame, columns, notes = _frame(data if archive else source, engine, options, columns_in(sql), *days)
+    try:
+        answer = selected(sql, {"t": frame.with_columns(pl.col(TIME).dt.replace_time_zone(None)) if archive else frame})
+    except InputError as error:
+        # Polars would list as valid only the columns that were rebuilt for this query.
+        require_columns(re.findall('unable to find column "(.*?)"', str(error)), columns, "The SQL")
+        raise
     with explained():
         if not destination:
             rows = answer.collect(engine="streaming")
-            return Answered(rows, rows.height, None, [])
+            return Answered(rows, rows.height, None, notes)
         heights: list[int] = []
         with destination.file(source) as file:
             blocks = (heights.append(block.height) or block for block in answer.collect_batches())  # type: ignore[func-returns-value]
             write_afresh(
                 chain([answer.clear().collect()], blocks), dict(answer.collect_schema()), destination.name, file
             )
-    return Answered(None, sum(heights), destination, [])
+    return Answered(None, sum(heights), destination, notes)
+
+
+def _statement(given: Location) -> str:
+    if isinstance(given, str) and not (given.lower().endswith(".sql") and not re.search(r"(?i)\bselect\s", given)):
+        return given
+    return whole_text(Source.of_file(local_path(given)))
 
 
 def _days(texts: list[str], outward: int) -> list[date]:
@@ -166,18 +179,30 @@ def _frame(
     wanted: Collection[str] | None,
     first: date,
     last: date,
-) -> pl.LazyFrame:
+) -> tuple[pl.LazyFrame, list[str], list[str]]:
+    """The rows with at least the `wanted` columns, the names of all columns, and the notes of the reading."""
     if place := _archive_at(data):
-        return _archived(Archive.open(place), engine, wanted, first, last)
+        archive = Archive.open(place)
+        return _archived(archive, engine, wanted, first, last), [*_OWN, *_aliases(archive).values()], []
     source = data if isinstance(data, Source) else source_of(data, options)
     tables = list(dict.fromkeys(path.with_suffix("") if path.suffix == RESTORE else path for path in source.paths))
     if slimmed := [path for path in tables if beside(path).exists()]:
         if len(slimmed) < len(tables):
             raise InputError(f"{slimmed[0]} is slimmed, and other files there are not. Query each kind by itself.")
-        return pl.concat(of_one_type([SlimmedFile.open(path).scan(wanted) for path in slimmed]), how="diagonal_relaxed")
-    frame = load(engine, source, options).frame.drop(ROW)
+        files = [SlimmedFile.open(path) for path in slimmed]
+        frame = pl.concat(of_one_type([each.scan(wanted) for each in files]), how="diagonal_relaxed")
+        return frame, list(dict.fromkeys(name for each in files for name in each.plan.columns)), []
+    table = load(engine, source, options)
     # The engine owns whatever went to disk, so it must live as long as the frame.
-    return frame.map_batches(lambda rows: (rows, engine)[0], streamable=True)
+    frame = table.frame.drop(ROW).map_batches(lambda rows: (rows, engine)[0], streamable=True)
+    return frame, table.columns, list(table.layout.notes)
+
+
+def _aliases(archive: Archive) -> dict[str, str]:
+    """What a query calls each column of the logs. One with the name of one of ours gets an underscore."""
+    lists = [archive.catalog.columns[part.columns] for part in archive.catalog.parts.values()]
+    every = dict.fromkeys(chain.from_iterable(lists or archive.catalog.columns))
+    return {name: unused(name + "_", every) if name in _OWN else name for name in every}
 
 
 def _archived(
@@ -188,11 +213,7 @@ def _archived(
     last: date,
     only: Collection[str] | None = None,
 ) -> pl.LazyFrame:
-    """A log's own column with the name of one of ours gets an underscore."""
-    lists = [archive.catalog.columns[part.columns] for part in archive.catalog.parts.values()]
-    every = dict.fromkeys(chain.from_iterable(lists or archive.catalog.columns))
-    shown = {name: unused(name + "_", every) if name in _OWN else name for name in every}
-    shown = {name: alias for name, alias in shown.items() if wanted is None or alias in wanted}
+    shown = {name: alias for name, alias in _aliases(archive).items() if wanted is None or alias in wanted}
     frames = [pl.LazyFrame(schema={**_OWN, **dict.fromkeys(shown.values(), pl.String())})]
     for name, part in _parts_within(archive, first, last):
         if only is None or name in only:
@@ -237,7 +258,8 @@ class Answered:
 
     def to_dict(self) -> dict[str, Any]:
         rows = None if self.data is None else json.loads(self.data.write_json())
-        return {"rows": self.rows, "data": rows, "output": self.destination and str(self.destination)}
+        output = self.destination and str(self.destination)
+        return {"rows": self.rows, "data": rows, "notes": self.notes, "output": output}
 
     def __repr__(self) -> str:
         return f"<Answered: {self.rows:,} rows>" if self.data is None else repr(self.data)

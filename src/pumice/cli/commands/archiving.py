@@ -56,7 +56,9 @@ def ingest(
 def query(
     context: typer.Context,
     source: Annotated[str, typer.Argument(metavar="PATH", help="Any input, a slimmed file or an archive.")],
-    sql: Annotated[str, typer.Argument(metavar="SQL", help="One SELECT over the table t.")],
+    sql: Annotated[
+        str, typer.Argument(metavar="SQL", help="One SELECT over the table t, or a .sql file that holds it.")
+    ],
     output: Output = None,
     json: Json = False,
 ) -> None:
@@ -66,6 +68,7 @@ def query(
     Examples:
       pumice query archive "select srcip, count(*) as n from t where event_date = '2024-05-01' group by srcip"
       pumice query firewall.parquet "select * from t where dstport = 22" -o ssh.csv
+      pumice query archive scanners.sql -o scanners.csv
     """
     with job(context) as call:
         call(pumice.query, source, sql, output)

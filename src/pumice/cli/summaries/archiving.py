@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from pumice.cli.terminal import printable, say, table
+from pumice.cli.terminal import fits, printable, say, table
 from pumice.model.phrases import counted, listed
 from pumice.report.words import size
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pumice.jobs.verify import Verified
 
 _ROWS, _DAYS = 40, 7
+_WIDE, _WIDE_ROWS = 8, 5  # from so many columns on, a few rows are shown one under the other if they do not fit
 
 
 def _ingested(result: "Ingested") -> None:
@@ -34,9 +35,15 @@ def _answered(result: "Answered") -> None:
     if result.data is None:
         say(f"Wrote {counted(result.rows, 'row')} to {result.destination}.")
         return
-    rows = (["" if cell is None else str(cell) for cell in row] for row in result.data.head(_ROWS).rows())
-    table(result.data.columns, rows, [at for at, dtype in enumerate(result.data.dtypes) if dtype.is_numeric()])
-    say(counted(result.rows, "row") + ". To get them all, add -o FILE" * (result.rows > _ROWS) + ".", style="dim")
+    names = result.data.columns
+    rows = [["" if cell is None else str(cell) for cell in row] for row in result.data.head(_ROWS).rows()]
+    if len(names) < _WIDE or not rows or fits([names, *rows]):
+        table(names, rows, [at for at, dtype in enumerate(result.data.dtypes) if dtype.is_numeric()])
+    else:  # side by side, each cell would be cut into strips
+        del rows[_WIDE_ROWS:]
+        for number, row in enumerate(rows, 1):
+            table([f"row {number}", ""], zip(names, row, strict=True))
+    say(counted(result.rows, "row") + ". To get them all, add -o FILE" * (result.rows > len(rows)) + ".", style="dim")
 
 
 def _verified(result: "Verified") -> None:
@@ -62,6 +69,8 @@ def _verified(result: "Verified") -> None:
         ("Keep:", [f"{name} {why}" for name, why in result.unsafe.items()]),
     ):
         say(*([title, *(f"  {line}" for line in lines)] if lines else ()))
+    if result.safe:
+        print("Note: Delete only rotated logs. A program may still have a quiet one open.", file=sys.stderr)
 
 
 SUMMARIES: dict[str, Callable[[Any], None]] = {"ingest": _ingested, "query": _answered, "verify": _verified}
