@@ -67,6 +67,16 @@ def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, sav
     assert {path.name for path in Path("run").iterdir()} == kept
 
 
+def test_force_does_not_replace_findings_that_were_reviewed(command, orders):
+    command("clean", orders, "-o", "run")
+    (findings := Path("run/findings.csv")).write_bytes(
+        edited := findings.read_bytes().replace(b"suggested", b"rejected")
+    )
+    assert "Add --review" in command("clean", orders, "-o", "run", "--force").stderr
+    assert findings.read_bytes() == edited
+    assert command("clean", orders, "-o", "run", "--force", "--review", findings).exit_code == 0
+
+
 REFUSALS = {
     "clean absent.csv": "absent.csv does not exist",
     "clean empty.csv": "is empty",

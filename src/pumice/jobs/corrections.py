@@ -216,6 +216,19 @@ def read_decisions(folder: Place, schema: pl.Schema = DECISIONS) -> pl.DataFrame
         raise InputError(f"{path} is damaged. Use a backup of the folder, or remove that file.") from error
 
 
+def _check_unreviewed(folder: Path) -> None:
+    """A run that replaces this folder would take the user's decisions with it."""
+    for path in filter(Path.is_file, (folder / run_folder.FINDINGS, folder / run_folder.WORKBOOK)):
+        try:
+            statuses = read_back(path)[1].get_column("status", default=pl.Series([], dtype=pl.String))
+        except InputError:
+            continue
+        if not statuses.is_in(["applied", *_OPEN]).all():
+            raise InputError(
+                f"{path} has your decisions, and this run would replace it. Add --review {path}, or delete that file."
+            )
+
+
 def read_lessons(
     engine: Engine,
     table: Table,
@@ -226,6 +239,8 @@ def read_lessons(
     replaced: Place | None,
     notes: list[str],
 ) -> Lessons:
+    if isinstance(replaced, Path) and review is None:
+        _check_unreviewed(replaced)
     others, folders = [read_reference(engine, table, each, ReadOptions(), None) for each in references], []
     if previous is not None:
         run = run_folder.RunFolder.open(folder := place_of(previous))

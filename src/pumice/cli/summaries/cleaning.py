@@ -52,7 +52,8 @@ def _cleaned(result: "Cleaned") -> None:
     say("", f"The cleaned table is {folder / result.output_name}. Next:")
     todo = [("Read the report", str(folder / "report.html"))]
     if suggested or flagged:
-        todo.append(("Review the findings", str(folder / "findings.csv")))
+        name = "findings.xlsx" if result.xlsx else "findings.csv"
+        todo.append(("Review the findings", f"edit {folder / name}, and give it back with --review"))
     if suggested and result.policy.accept != "all":
         todo.append(("Take the suggestions", "run this again with --accept all --force"))
     if applied:
