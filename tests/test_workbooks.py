@@ -116,3 +116,49 @@ def test_an_ods_file_comes_back_as_xlsx(tmp_path):
     assert values(tmp_path / "run" / "clean.xlsx") == [["town"]] + [["Lisbon"]] * 10
     assert pumice.restore(tmp_path / "run", tmp_path / "back.ods").output.read_bytes() == source.read_bytes()
     assert values(pumice.restore(tmp_path / "run", tmp_path / "0.xlsx", step=0).output)[-1] == ["Lisobn"]
+
+
+@pytest.fixture
+def customers(tmp_path):
+    """As a program exports it: a cover, a title, formats, and a total that was never worked out."""
+    book = openpyxl.Workbook()
+    for row in ["Owner", "Sales"], ["Period", "Q4"]:
+        book.active.append(row)
+    sheet = book.create_sheet("Customers")
+    rows = [[f"Shop {n}", 1000 + n, date(2024, 1, n), n + 0.5] for n in range(1, 25)]
+    rows[3][2:] = "unknown", "n/a"
+    for row in [["Customers"], [None], ["name", "zip", "since", "sales"], *rows, rows[0]]:
+        sheet.append(row)
+        for cell, code in zip(sheet[sheet.max_row][1:], ["00000", "DD.MM.YYYY", "0.00"], strict=False):
+            cell.number_format = code
+    sheet.append(["Total", None, None, "=SUM(D4:D28)"])
+    sheet.column_dimensions["A"].width = 40
+    book.save(path := tmp_path / "customers.xlsx")
+    return path
+
+
+def test_a_cover_of_labels_and_a_total_without_a_result_are_passed_over(customers):
+    assert pumice.apply(Recipe(), customers).data["name"].to_list() == [f"Shop {n}" for n in [*range(1, 25), 1]]
+
+
+def test_merged_rows_keep_their_types_and_formats(customers, tmp_path):
+    result = pumice.dedupe(customers, out := tmp_path / "merged.xlsx", merge=True, block="name")
+    sheet = openpyxl.load_workbook(out)["Customers"]
+    assert [(cell.value, cell.number_format) for cell in sheet[2][1:4]] == [
+        (1001, "00000"),
+        (datetime(2024, 1, 1), "DD.MM.YYYY"),
+        (1.5, "0.00"),
+    ]
+    assert (sheet.max_row, sheet["C5"].value, int(sheet.column_dimensions["A"].width)) == (25, "unknown", 40)
+    assert "other sheets" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "call", ["dedupe in.csv", "link in.csv in.csv", "check in.csv --rules a.rules", "query in.csv a.sql"]
+)
+def test_one_sheet_never_replaces_several(command, customers, save, call):
+    for name, content in {"in.csv": "a,b\nx,1\n", "a.rules": "unique a", "a.sql": "select * from t"}.items():
+        save(content, name)
+    before = customers.read_bytes()
+    assert "other sheets" in command(*call.split(), "-o", customers).stderr
+    assert customers.read_bytes() == before

@@ -13,6 +13,7 @@ from pumice.formats.postgres import is_url, selection
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, source_of
 from pumice.jobs.outputs import Destination
 from pumice.jobs.rule_files import RuleFile, Rules
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.table import ROW, Table, column
@@ -55,6 +56,7 @@ def check(
         raise InputError("Two outputs have the same name. Give -o, --passing and --failing a file each.")
     for each in filter(None, files):
         check_written(each.name)
+        check_no_sheet_is_lost(each)
     if is_url(url := _sole(data)) and engine.is_local:
         table, outcomes, notes = _in_database(engine, str(url), options, file, whole=bool(passing or target))
     else:

@@ -24,6 +24,7 @@ from pumice.jobs.inputs import (
 from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost, write_reshaped
 from pumice.matching.records.deduping import THRESHOLD, Deduper, Duplicates
 from pumice.matching.records.kernels import Ints
 from pumice.matching.records.kinds import Kind, chosen_kinds
@@ -82,6 +83,7 @@ def dedupe(
     destination, page, kept = Destination.of(output, data, None, False, False), file_at(report), file_at(save_model)
     read = [local_path(each) for each in (not ask and answers, model != save_model and model) if each]
     check_outputs([destination, questions.written], [page, kept], source, *read)
+    check_no_sheet_is_lost(destination)
     if kept and kept.path and kept.path.is_file() and not is_model(kept.path):
         raise InputError(f"{kept} exists and is no model. Give --save-model another name.")
     table = load(engine, source, options)
@@ -121,7 +123,7 @@ def dedupe(
     merging = dict(rules or {}) if merge or rules else None
     result = Deduped(table, scored, kinds, least, merging, tuple(explain), notes, destination, engine)
     if destination:
-        destination.write(engine, as_table(result.data, table), None)
+        notes += write_reshaped(engine, as_table(result.data, table), destination)
     if page:
         write_page(page, result.report(), source)
     if kept:

@@ -12,10 +12,10 @@ from pumice.formats.catalog import check_written
 from pumice.jobs.corrections import read_lessons, row_column
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, read_back, source_of
 from pumice.jobs.outputs import Destination
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.source import Source
 from pumice.model.table import ROW
 from pumice.repair.asking import rows_to_ask
 from pumice.repair.judging import scene_of, weighed_cells
@@ -43,8 +43,7 @@ def label(
             raise InputError(
                 f"{destination} may hold your corrections. To add rows to it, give --labels {destination} too."
             )
-        if is_next_round and destination.name.lower().endswith(".xlsx") and _has_other_sheets(destination.path):
-            raise InputError(f"{destination} has other sheets, which would be lost. Give -o another name.")
+        check_no_sheet_is_lost(destination)
     table = load(engine, source, options)
     lessons = read_lessons(engine, table, labels, None, (), None, None, notes)
     scene = scene_of(engine, table, lessons)
@@ -57,12 +56,6 @@ def label(
     if destination:
         destination.write_report(iter([rows]), source, is_edited=True)
     return Asked(rows, chosen.height, [*table.layout.notes, *notes], destination)
-
-
-def _has_other_sheets(path: Path | None) -> bool:
-    from pumice.formats.excel.reading import open_workbook
-
-    return path is not None and len(open_workbook(Source.of_file(path))[0].sheet_names) > 1
 
 
 @dataclass(frozen=True, repr=False)

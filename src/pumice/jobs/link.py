@@ -13,6 +13,7 @@ from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, local
 from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.matching.records.aligning import aligned
 from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.kinds import Kind, chosen_kinds, comparable_text
@@ -56,6 +57,7 @@ def link(
     destination, page = Destination.of(output, left, None, False, False), file_at(report)
     read = [*sources[1].paths, local_path(answers) if answers and not ask else None]
     check_outputs([destination, questions.written], [page], sources[0], *read)
+    check_no_sheet_is_lost(destination)
     tables = [load(engine, source, options) for source in sources]
     ours, theirs = (text_in_memory(engine, table) for table in tables)
     notes = [f"{each.layout.source.name}: {note}" for each in tables for note in each.layout.notes]

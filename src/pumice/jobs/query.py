@@ -22,6 +22,7 @@ from pumice.formats.text import whole_text
 from pumice.jobs.cluster.archives import in_task, opened_at
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
@@ -129,6 +130,7 @@ def query(
     if destination := Destination.of(output, [], None, False, False):
         check_written(destination.name)
         destination.check(source)
+        check_no_sheet_is_lost(destination)
         if archive and destination.path and destination.path.resolve().is_relative_to(archive.resolve()):
             raise InputError(f"The output {destination} is inside the archive. Give -o another place.")
     frame, columns, notes = _frame(data if archive else source, engine, options, columns_in(sql), *days)

@@ -22,8 +22,9 @@ from pumice.model.source import Source
 from pumice.model.table import ROW
 
 _ENDS = 200  # rows at each end of a sheet in which its titles and totals are looked for
+_COVER_ROWS = 20  # a sheet of labels and values, such as "Owner: Sales", is no longer
 _EXACT = 2**53  # up to here a float is a whole number exactly
-_KINDS = {
+KINDS = {
     int: "number",
     float: "number",
     date: "date",
@@ -62,7 +63,7 @@ def cell_values(sheet: CalamineSheet) -> list[list[Any]]:
     return [[cell.value if type(cell) is CellError else cell for cell in row] for row in rows]
 
 
-def _text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < _EXACT:
         return str(int(cell))
     return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
@@ -80,7 +81,7 @@ def _column(name: str, cells: Sequence[Any]) -> pl.Series:
         return pl.Series(name, [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells])
     if len(types) == 1 and not types & {str, int, float}:
         return pl.Series(name, cells)
-    return pl.Series(name, cells if types <= {str} else list(map(_text, cells)), pl.String).replace("", None)
+    return pl.Series(name, cells if types <= {str} else list(map(cell_text, cells)), pl.String).replace("", None)
 
 
 class ExcelReader(Reader):
@@ -92,25 +93,26 @@ class ExcelReader(Reader):
             rows = cell_values(sheet)
         except CalamineError as error:
             raise InputError(f"{self.source.name} is damaged ({error}). Save it again.") from error
-        header, lines = self._find_table(rows, sheet.name)
+        formulas = _formulas(content, sheet.name) if is_xlsx(content) else []
+        unworked = {
+            (line, at)
+            for (line, at), _ in formulas
+            if line > len(rows) or at >= len(rows[0]) or rows[line - 1][at] is None
+        }
+        header, lines = self._find_table(rows, sheet.name, unworked)
         columns = list(zip(*(rows[line - 1] for line in (*header, *lines)), strict=True))
         used = [at for at, cells in enumerate(columns) if any(cell not in (None, "") for cell in cells)]
         columns = columns[used[0] : used[-1] + 1]
-        names = column_names([[_text(cells[at]) for cells in columns] for at in range(len(header))], len(columns))
+        names = column_names([[cell_text(cells[at]) for cells in columns] for at in range(len(header))], len(columns))
         body = {name: cells[len(header) :] for name, cells in zip(names, columns, strict=True)}
         frame = pl.DataFrame([_column(name, cells) for name, cells in body.items()])
-        formulas = _formulas(content, sheet.name) if is_xlsx(content) else []
         merged = [((a + 1, b), (c + 1, d)) for (a, b), (c, d) in (is_xlsx(content) and sheet.merged_cell_ranges) or []]
         self._sheet = Sheet(
             lines, used[0], _cells_in([*formulas, *merged], lines, used[0], names), _models(body, lines)
         )
-        unworked = sum(
-            line > len(rows) or at >= len(rows[0]) or rows[line - 1][at] is None for (line, at), _ in formulas
-        )
         if unworked:
-            self._notes.append(
-                f"No stored result for {counted(unworked, 'formula')}, read as empty. Open the workbook and save it."
-            )
+            count = counted(len(unworked), "formula")
+            self._notes.append(f"No stored result for {count}, read as empty. Open the workbook and save it.")
         if not is_xlsx(content):
             self._notes.append(
                 "A cleaned copy of this workbook is xlsx, with its values but no formulas or formatting."
@@ -132,22 +134,26 @@ class ExcelReader(Reader):
                 )
             return load(name)
         shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible] or names
-        # A cover sheet is a few lines of text; the first sheet with rows and columns is the table.
+        # A cover sheet is a few lines of text, or of labels and values; the first other sheet is the table.
         tables = (sheet for sheet in map(load, shown) if sheet.height > 1 < sheet.width)
         chosen = next(tables, None) or max(map(load, shown), key=lambda sheet: sheet.height)
+        if chosen.width == 2 and chosen.height <= _COVER_ROWS:
+            chosen = next((sheet for sheet in tables if sheet.width > 2 and sheet.height > _COVER_ROWS), chosen)
         if others := [repr(name) for name in shown if name != chosen.name]:
             self._notes.append(f"This is sheet {chosen.name!r}. For {listed(others, 10)}, give --sheet.")
         return chosen
 
-    def _find_table(self, rows: list[list[Any]], title: str) -> tuple[list[int], list[int]]:
-        """The lines of the header and of the rows."""
+    def _find_table(
+        self, rows: list[list[Any]], title: str, unworked: set[tuple[int, int]]
+    ) -> tuple[list[int], list[int]]:
+        """The lines of the header and of the rows. `unworked` has the formulas with no stored result."""
         given, margin = (
             self.options,
             min((at for row in rows[:_ENDS] for at, cell in enumerate(row) if cell is not None), default=0),
         )
 
         def texts(lines: Sequence[int]) -> list[list[str]]:
-            return [list(map(_text, rows[line - 1][margin:])) for line in lines]
+            return [list(map(cell_text, rows[line - 1][margin:])) for line in lines]
 
         everything = range(1, len(rows) + 1)
         skipped = count_titles(texts(everything[:_ENDS])) if given.skip_lines is None else given.skip_lines
@@ -161,6 +167,9 @@ class ExcelReader(Reader):
         header_rows = count_header_rows(texts(filled[:_ENDS])) if given.header_rows is None else given.header_rows
         header, lines = filled[:header_rows], filled[header_rows:]
         tail = texts(range(lines[0], lines[-1] + 1)[-_ENDS:]) if lines else []
+        for at in range(len(tail[-1]) if tail else 0):
+            if (lines[-1], margin + at) in unworked and (lines[-1] - 1, margin + at) not in unworked:
+                tail[-1][at] = str(_EXACT)  # a lone formula under a column stands for a number as large as its sum
         footer_rows = (
             count_footer_rows(tail, reach(texts(filled[:1])[0])) if given.footer_rows is None else given.footer_rows
         )
@@ -202,9 +211,9 @@ def _models(body: dict[str, tuple[Any, ...]], lines: list[int]) -> dict[str, tup
         types = Counter(map(type, cells))
         del types[type(None)]
         for usual, _ in types.most_common(1):
-            if usual in _KINDS:
+            if usual in KINDS:
                 models[name] = (
-                    _KINDS[usual],
+                    KINDS[usual],
                     next(line for line, cell in zip(lines, cells, strict=True) if type(cell) is usual),
                 )
     return models

@@ -1,7 +1,8 @@
 """Writing a new xlsx workbook. Text is always written as text, so =1+1 is no formula and 007 no number."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, BinaryIO
@@ -18,22 +19,34 @@ _FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss
 _FIRST_TRUE_DAY = date(1900, 3, 1)  # Excel's calendar is wrong before it
 
 
+@dataclass(frozen=True)
+class Look:
+    """How a column is shown."""
+
+    width: float | None = None
+    number_format: str | int | None = None  # a code, or the number of a built-in one
+
+
 def write_table_workbook(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType], file: BinaryIO) -> None:
+    write_workbook({"Sheet1": sheet_rows(blocks, types)}, file)
+
+
+def sheet_rows(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType]) -> Iterator[Sequence[Any]]:
+    """The header and then each row, with text for what a sheet has no type for."""
+
     def held(dtype: pl.DataType) -> bool:
         exact_moment = isinstance(dtype, pl.Datetime) and not dtype.time_zone
         return dtype.is_numeric() or exact_moment or dtype in (pl.Date, pl.Time, pl.Boolean)
 
     cells = [column(name) if held(dtype) else as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
-
-    def rows() -> Iterable[Sequence[Any]]:
-        yield list(types)
-        for block in blocks:
-            yield from block.select(cells).iter_rows()
-
-    write_workbook({"Sheet1": rows()}, file)
+    yield list(types)
+    for block in blocks:
+        yield from block.select(cells).iter_rows()
 
 
-def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO, as_text: bool = False) -> None:
+def write_workbook(
+    sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO, as_text: bool = False, looks: Sequence[Look] = ()
+) -> None:
     import xlsxwriter
 
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
@@ -41,6 +54,12 @@ def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO, a
         formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
         for title, rows in sheets.items():
             sheet = workbook.add_worksheet(title.translate(dict.fromkeys(map(ord, "[]:*?/\\"), "_"))[:31])
+            own = {}
+            for at, look in enumerate(looks):
+                if look.width:
+                    sheet.set_column(at, at, look.width)
+                if look.number_format:
+                    own[at] = workbook.add_format({"num_format": look.number_format})
             for line, row in enumerate(rows):
                 if as_text and not line:
                     sheet.set_column(0, len(row) - 1, 18, workbook.add_format({"num_format": "@"}))
@@ -51,19 +70,20 @@ def write_workbook(sheets: dict[str, Iterable[Sequence[Any]]], file: BinaryIO, a
                     )
                 for at, cell in enumerate(row):
                     if cell is not None:
-                        _write_cell(sheet, line, at, cell, formats)
+                        _write_cell(sheet, line, at, cell, own.get(at), formats)
 
 
-def _write_cell(sheet: Any, line: int, at: int, cell: Any, formats: dict[type, Any]) -> None:
+def _write_cell(sheet: Any, line: int, at: int, cell: Any, own: Any, formats: dict[type, Any]) -> None:
+    """The column's `own` format, if it has one, comes before that of the cell's type."""
     kind = type(cell)
     if kind is bool:
         sheet.write_boolean(line, at, cell)
     elif (kind is float and math.isfinite(cell)) or (
         kind in (int, Decimal) and len(Decimal(cell).as_tuple().digits) <= _DIGITS
     ):
-        sheet.write_number(line, at, cell)
+        sheet.write_number(line, at, cell, own)
     elif kind in formats and not (isinstance(cell, date) and cell.toordinal() < _FIRST_TRUE_DAY.toordinal()):
-        sheet.write_datetime(line, at, cell, formats[kind])
+        sheet.write_datetime(line, at, cell, own or formats[kind])
     elif len(text := str(cell)) > _LONGEST_TEXT:
         raise InputError(
             f"A cell in row {line:,} is longer than the {_LONGEST_TEXT:,} characters that a sheet holds. Use .csv."
