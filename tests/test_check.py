@@ -198,3 +198,9 @@ def test_printed_sql_keeps_an_allowance(allow, rows):
 def test_columns_named_like_the_reports_own():
     table = pl.DataFrame({"row": ["1"], "input_row": [None]})
     assert pumice.check(table, ["required input_row"]).violations.columns[-2:] == ["input_input_row", "input_row"]
+
+
+def test_a_key_names_the_rows_to_look_at(engine):
+    frame = pl.DataFrame({"id": ["a", "b"], "town": ["Oslo", None]})
+    told = pumice.check(frame, ["required town"], key="id", engine=engine).to_dict()
+    assert told["rules"][0]["first"] == [{"row": 2, "key": {"id": "b"}}]

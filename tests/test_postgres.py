@@ -1,5 +1,6 @@
 """Against a real server, which PUMICE_TEST_POSTGRES names. .ci/run starts one."""
 
+import json
 import os
 import random
 import secrets
@@ -211,3 +212,14 @@ def test_the_verdict_is_the_same_when_all_rows_are_read_out(url, sql, tmp_path, 
     sql("CREATE TABLE known AS SELECT 10 AS id")
     for passing in None, tmp_path / "passing.csv":
         assert pumice.check(url, [rule], table="t", passing=passing).outcomes[0].rows == rows
+
+
+def test_a_nightly_check_names_the_table_and_the_rows_as_the_database_does(url, sql, command, save):
+    sql("CREATE SCHEMA sales; CREATE TABLE sales.orders (id int PRIMARY KEY, town text)")
+    sql("INSERT INTO sales.orders VALUES (70, 'Oslo'), (90, NULL)")
+    call = "check", url, "--rules", save("required town", "a.rules"), "--table"
+    assert "id=90" in command(*call, "sales.orders").stdout
+    told = json.loads(command(*call, "sales.orders", "--json").stdout)
+    assert (told["input"], told["rules"][0]["first"]) == ("sales.orders", [{"row": 2, "key": {"id": "90"}}])
+    assert "needs its schema" in command(*call, "orders").stderr
+    assert "PGPASSWORD" in command("profile", url.replace("@", "x@"), "--table", "t").stderr

@@ -35,6 +35,11 @@ _TYPES: dict[str, pl.DataType] = {
     "timestamp with time zone": pl.Datetime("us", "UTC"),
     "bytea": pl.Binary(),
 }
+_ADVICE = {  # by the message, since a failure to connect has no SQLSTATE
+    "password": "Put the user's password in ~/.pgpass or PGPASSWORD.",
+    "refused|timeout expired|resolve host": "Check the URL's host and port, and that the server is running.",
+    "^relation .* does not exist": "Outside the search path, a table needs its schema, as in sales.orders.",
+}
 _LONGEST_NAME = 63  # bytes; PostgreSQL cuts a longer one short without a word
 # A table is known by its server's start, its database and its number, however the URL and the name are spelled.
 _IDENTITIES = "SELECT concat_ws(' ', pg_postmaster_start_time(), current_database(), id::oid) FROM ({}) tables (id)"
@@ -48,6 +53,11 @@ _COLUMNS = """SELECT attname, attgenerated <> '' FROM pg_attribute
 
 def is_url(text: object) -> bool:
     return isinstance(text, str) and text.startswith(("postgresql://", "postgres://"))
+
+
+def input_name(source: Source) -> str:
+    """What the user calls an input. A table is not known to them as the Parquet file that holds its rows here."""
+    return source.name.removesuffix(".parquet") if source.database.types else source.name
 
 
 @contextmanager
@@ -81,7 +91,8 @@ def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
         cause = error.diag.message_primary or str(error).strip().splitlines()[0]
         kind = PumiceError if (error.sqlstate or "").startswith(("53", "57", "58")) else InputError
         unchanged = "" if read_only else " Nothing was written."
-        raise kind(f"PostgreSQL says: {cause.rstrip('.')}.{unchanged}") from None
+        advice = next((f" {text}" for sign, text in _ADVICE.items() if re.search(sign, cause)), "")
+        raise kind(f"PostgreSQL says: {cause.rstrip('.')}.{unchanged}{advice}") from None
 
 
 def is_padded(kind: str) -> bool:

@@ -1,5 +1,6 @@
 """`check`: every row that breaks a rule."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -9,8 +10,8 @@ import polars as pl
 
 from pumice.engines.engine import Engine
 from pumice.formats.catalog import check_written
-from pumice.formats.postgres import is_url, selection
-from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, source_of
+from pumice.formats.postgres import input_name, is_url, selection
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, source_of
 from pumice.jobs.outputs import Destination
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
@@ -21,6 +22,7 @@ from pumice.rules.checking.in_database import database_subject
 from pumice.rules.checking.outcomes import Outcome, Subject, check_rules, local_subject, unread_notes
 from pumice.rules.checking.violations import SCHEMA, scales_of
 from pumice.rules.language import FoundIn, Rule
+from pumice.values.cells import text_view
 
 _OWN = ("row", "rule", "line", "status", "conflicts", "conflicts_with")
 
@@ -30,6 +32,7 @@ def check(
     rules: Rules,
     output: Location | None = None,
     *,
+    key: str | Sequence[str] = (),
     passing: Location | None = None,
     failing: Location | None = None,
     database: str | None = None,
@@ -67,7 +70,9 @@ def check(
         table = load(engine, source, options)
         subject = local_subject(engine, table, scales_of(engine, table), partial(file.table, engine))
         outcomes, notes = _judged(engine, subject, file.rules(table.columns))
-    result = Checked(table, outcomes, [*table.layout.notes, *notes], engine, [each for each in files if each])
+    own_key = [name for name in table.layout.source.database.key if name in table.types]
+    names = named_columns(key or own_key, table, "--key")
+    result = Checked(table, outcomes, names, [*table.layout.notes, *notes], engine, [each for each in files if each])
     if files[0]:
         files[0].write_long_report(engine, result.report(), table.layout.source)
     for destination, wanted in zip(files[1:], (False, True), strict=True):
@@ -120,6 +125,7 @@ class Checked:
 
     table: Table  # of a database, it may have only the rows that break a rule
     outcomes: list[Outcome]
+    key: list[str]
     notes: list[str]
     engine: Engine
     written: list[Destination]
@@ -131,6 +137,19 @@ class Checked:
     @property
     def height(self) -> int:
         return self.outcomes[0].height
+
+    @property
+    def name(self) -> str:
+        return input_name(self.table.layout.source)
+
+    @cached_property
+    def keys(self) -> dict[int, dict[str, str | None]]:
+        """The key of each row to look at first. In a database, a row's number does not find it."""
+        rows = [row for outcome in self.outcomes for row in outcome.worst]
+        if not (self.key and rows):
+            return {}
+        cells = text_view(self.table.frame, {name: self.table.types[name] for name in self.key})
+        return {each.pop(ROW): each for each in self.engine.gather(cells.filter(pl.col(ROW).is_in(rows))).to_dicts()}
 
     @cached_property
     def violations(self) -> Any:
@@ -164,18 +183,21 @@ class Checked:
         return frame.join(self.engine.beside(frame, broken), ROW, "semi" if failing else "anti", maintain_order="left")
 
     def to_dict(self) -> dict[str, Any]:
+        def first(outcome: Outcome) -> list[dict[str, Any]]:
+            return [{"row": row, "key": self.keys.get(row)} for row in outcome.worst]
+
         return {
-            "input": self.table.layout.source.name,
+            "input": self.name,
             "rows": self.height,
             "passed": self.passed,
-            "rules": [outcome.to_dict() for outcome in self.outcomes],
+            "rules": [outcome.to_dict() | {"first": first(outcome)} for outcome in self.outcomes],
             "notes": self.notes,
             "outputs": list(map(str, self.written)),
         }
 
     def __repr__(self) -> str:
         failed = sum(outcome.status == "failed" for outcome in self.outcomes)
-        return f"<Checked {self.table.layout.source.name}: {failed:,} of {len(self.outcomes):,} rules failed>"
+        return f"<Checked {self.name}: {failed:,} of {len(self.outcomes):,} rules failed>"
 
     def _repr_html_(self) -> str:
         return pl.DataFrame(outcome.to_dict() for outcome in self.outcomes)._repr_html_()

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.engine import Engine
+from pumice.formats.postgres import input_name
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
@@ -63,7 +64,7 @@ def discover(
     if names := named_columns(columns, table, "--columns"):
         table = table.with_frame(table.frame.select(ROW, *map(column, names)))
     if table.height < 2:
-        raise InputError(f"{source.name} has {counted(table.height, 'row')}, and no rule shows in so few.")
+        raise InputError(f"{input_name(source)} has {counted(table.height, 'row')}, and no rule shows in so few.")
     if all:
         listing = engine.alone(lambda local: _everything(local, table, kinds, max_size, error, support))
     else:
@@ -121,9 +122,13 @@ class Discovered:
     unsearched: list[str]
     destination: Destination | None
 
+    @property
+    def name(self) -> str:
+        return input_name(self.layout.source)
+
     def lines(self) -> pl.Series:
         """The rules file."""
-        heading = [f"Rules of {self.layout.source.name}, {counted(self.layout.height, 'row')}.", *self.unsearched]
+        heading = [f"Rules of {self.name}, {counted(self.layout.height, 'row')}.", *self.unsearched]
         rule, figured = pl.col("rule"), self.rules["support"].count()
         if figured:
             tenths = (pl.col("confidence") * 1000 + 1e-6).floor()  # never rounded up to 100%
@@ -134,11 +139,11 @@ class Discovered:
         return pl.concat([comments, self.rules.select(rule).to_series()])
 
     def to_dict(self) -> dict[str, Any]:
-        shown = {"input": self.layout.source.name, "rows": self.layout.height, "rules": self.rules.to_dicts()}
+        shown = {"input": self.name, "rows": self.layout.height, "rules": self.rules.to_dicts()}
         return {**shown, "notes": self.notes, "output": self.destination and str(self.destination)}
 
     def __repr__(self) -> str:
-        return f"<Discovered {counted(self.rules.height, 'rule')} in {self.layout.source.name}>"
+        return f"<Discovered {counted(self.rules.height, 'rule')} in {self.name}>"
 
     def _repr_html_(self) -> str:
         return self.rules._repr_html_()

@@ -75,6 +75,9 @@ def check(
     source: Inputs,
     rules: Annotated[str, typer.Option(metavar="FILE", help="The rules, one a line.")],
     output: Table = None,
+    key: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="Columns that name a row. [default: the primary key]")
+    ] = None,
     passing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break no rule.")] = None,
     failing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break one.")] = None,
     database: Annotated[
@@ -96,7 +99,7 @@ def check(
     """
     with job(context) as call:
         loading = {"database": database, "to_table": to_table, "append": append, "replace": replace}
-        call(pumice.check, source, rules, output, passing=passing, failing=failing, **loading)
+        call(pumice.check, source, rules, output, key=key or (), passing=passing, failing=failing, **loading)
 
 
 @app.command()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pumice.cli.terminal import restoring, say, short, table, typed
+from pumice.formats.postgres import input_name
 from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
 from pumice.report.marks import around_change
@@ -15,20 +16,22 @@ if TYPE_CHECKING:
     from pumice.jobs.label import Asked
     from pumice.jobs.profile import Profiled
     from pumice.jobs.restore import Restored
+    from pumice.model.layout import Layout
     from pumice.profiling.columns import ColumnProfile
 
 _EXAMPLES = 3
 
 
-def size_line(name: str, rows: int, columns: int, read: str) -> str:
-    return f"{name}: {counted(rows, 'row')}, {counted(columns, 'column')} ({read})"
+def size_line(layout: "Layout", rows: int, columns: int) -> str:
+    read = "PostgreSQL" if layout.source.database.types else how_read(layout)
+    return f"{input_name(layout.source)}: {counted(rows, 'row')}, {counted(columns, 'column')} ({read})"
 
 
 def _cleaned(result: "Cleaned") -> None:
     findings, layout, folder = result.findings, result.table.layout, result.folder
     assert folder is not None
     applied, suggested, flagged = findings.count("applied"), findings.count("suggested"), findings.count("flagged")
-    say(size_line(layout.source.name, result.profile.rows, len(result.profile.columns), how_read(layout)))
+    say(size_line(layout, result.profile.rows, len(result.profile.columns)))
     merged = findings.having("applied")["column"].null_count()
     done = counted(applied - merged, "cell") + f", merged {counted(merged, 'row')}" * bool(merged)
     verdict = f"Repaired {done}, suggested {suggested:,} more, flagged {flagged:,}."
@@ -76,7 +79,7 @@ def _asked(result: "Asked") -> None:
 
 def _profiled(result: "Profiled") -> None:
     source = result.layout.source
-    say(size_line(source.name, result.table.rows, len(result.columns), how_read(result.layout)), "")
+    say(size_line(result.layout, result.table.rows, len(result.columns)), "")
     rows = (
         (
             name,
@@ -120,8 +123,7 @@ def _restored(result: "Restored") -> None:
 
 
 def _converted(result: "Converted") -> None:
-    size = size_line(result.layout.source.name, result.rows, len(result.columns), how_read(result.layout))
-    say(size, f"Wrote {result.destination}.")
+    say(size_line(result.layout, result.rows, len(result.columns)), f"Wrote {result.destination}.")
 
 
 SUMMARIES: dict[str, Callable[[Any], None]] = {

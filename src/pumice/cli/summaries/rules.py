@@ -16,24 +16,35 @@ if TYPE_CHECKING:
 
 _SHOWN = 10
 _MOST_RULES = 40
+_NEXT = (
+    "Delete those that are accidents, and add what you know, such as: required email",
+    "Then give the file to check or clean with --rules.",
+)
 
 
 def _print(text: str) -> None:
-    """As it is into a file or a pipe; a terminal gets no control characters."""
-    print("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, end="")
+    """A terminal gets no control characters. A file or a pipe gets what -o would write, whatever its code page."""
+    if sys.stdout.isatty():
+        print("\n".join(map(printable, text.split("\n"))), end="")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode())
 
 
 def _discovered(result: "Discovered") -> None:
     if not result.destination:
         return _print(result.lines().str.join("\n").item() + "\n")
     count = result.rules.height
-    say(f"Found {counted(count, 'rule')} in {result.layout.source.name}. Wrote {result.destination}.", style="bold")
+    say(f"Found {counted(count, 'rule')} in {result.name}. Wrote {result.destination}.", style="bold")
     say(*(f"  {rule}" for rule in result.rules["rule"].head(_SHOWN)), *["  ..."] * (count > _SHOWN))
-    return say("Delete those that are accidents, then give the file to check or clean with --rules.") if count else None
+    return say(*_NEXT) if count else None
 
 
-def _where(outcome: "Outcome") -> str:
-    return outcome.fault or listed([f"{row:,}" for row in outcome.worst], 3, outcome.rows)
+def _where(outcome: "Outcome", result: "Checked") -> str:
+    def named(row: int) -> str:
+        return " ".join(f"{name}={cell or ''}" for name, cell in result.keys.get(row, {}).items()) or f"{row:,}"
+
+    return outcome.fault or listed(list(map(named, outcome.worst)), 3, outcome.rows)
 
 
 def _share(outcome: "Outcome") -> str:
@@ -45,13 +56,12 @@ def _checked(result: "Checked") -> None:
     broken = sorted(
         (each for each in result.outcomes if each.status != "passed"), key=lambda each: each.status != "failed"
     )
-    failed, source = sum(each.status == "failed" for each in broken), result.table.layout.source
-    name = source.name.removesuffix(".parquet") if source.database.types else source.name
+    failed = sum(each.status == "failed" for each in broken)
     verdict = f"{failed:,} of {counted(len(result.outcomes), 'rule')} failed" if failed else "The check passed"
-    say(f"{verdict}: {name}, {counted(result.height, 'row')}.", style="bold")
+    say(f"{verdict}: {result.name}, {counted(result.height, 'row')}.", style="bold")
     if broken:
         lines = (
-            (each.status, each.rule, each.rows, _share(each), each.pairs or "", _where(each))
+            (each.status, each.rule, each.rows, _share(each), each.pairs or "", _where(each, result))
             for each in broken[:_MOST_RULES]
         )
         table(["", "rule", "rows", "share", "pairs", "look first at"], lines, numeric=(2, 3, 4))

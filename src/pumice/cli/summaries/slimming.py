@@ -7,7 +7,7 @@ from pumice.cli.summaries.cleaning import size_line
 from pumice.cli.terminal import restoring, say, table
 from pumice.model.compression import split_compression
 from pumice.model.phrases import counted, listed
-from pumice.report.words import how_read, savings
+from pumice.report.words import savings
 
 if TYPE_CHECKING:
     from pumice.jobs.fields import Fields
@@ -18,7 +18,7 @@ _SHOWN = 8
 
 def show_slimmed(result: "Slimmed") -> None:
     layout, levels = result.layout, result.levels
-    say(size_line(layout.source.name, layout.height, len(layout.columns), how_read(layout)))
+    say(size_line(layout, layout.height, len(layout.columns)))
     rows = [(kind, len(names), f"{levels[kind]:.1%}", listed(names, 4)) for kind, names in result.removed.items()]
     total = ("total", round(levels["total"] * len(layout.columns)), f"{levels['total']:.1%}", "")
     table(["type", "columns", "level", ""], [*rows, total], numeric=(1, 2))
