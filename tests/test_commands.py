@@ -52,11 +52,22 @@ COMMANDS |= {f"rules {name}": definition for name, definition in COMMANDS.pop("r
 
 
 @pytest.mark.parametrize(("name", "definition"), COMMANDS.items())
-def test_help_has_examples_and_the_manual_has_every_option(command, name, definition):
+def test_help_has_examples_and_explains_every_option(command, name, definition):
     assert f"pumice {name} " in command(*name.split(), "--help").stdout.partition("Examples:")[2]
-    manual = (Path(__file__).parent.parent / "docs" / "commands.md").read_text(encoding="utf-8")
-    options = [option for parameter in definition.params for option in parameter.opts if option.startswith("--")]
-    assert [word for word in [f"pumice {name}", *options] if word not in manual] == []
+    assert [parameter.name for parameter in definition.params if not parameter.help] == []
+
+
+@pytest.mark.parametrize("call", ["label in.csv -o mine.csv", "rules minimize a.rules -o mine.csv"])
+def test_a_file_that_a_person_edits_is_replaced_only_with_force(command, save, call):
+    save("a,b\nx,1\ny,2\n", "in.csv"), save("a -> b", "a.rules")
+    mine = save("mine", "mine.csv")
+    assert ("--force" in command(*call.split()).stderr, mine.read_text()) == (True, "mine")
+    assert command(*call.split(), "--force").exit_code == 0
+    assert mine.read_text() != "mine"
+
+
+def test_a_share_may_be_a_percentage(command, orders):
+    assert "at most 2%" in command("fields", orders, orders, "--false-match", "2%").stderr
 
 
 def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, save):

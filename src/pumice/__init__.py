@@ -44,25 +44,12 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `pumice --help` does not wait for Polars.
+_JOBS = (
+    *("apply", "associations", "check", "clean", "convert", "dedupe", "discover", "fields", "fill", "ingest"),
+    *("label", "link", "outliers", "profile", "pseudonymize", "query", "restore", "slim", "transform", "verify"),
+)
 _HOMES = {
-    **{
-        job: f"jobs.{job}"
-        for job in (
-            "apply",
-            "clean",
-            "convert",
-            "profile",
-            "restore",
-            "transform",
-            "fill",
-            "slim",
-            "fields",
-            "dedupe",
-            "link",
-        )
-    },
-    **{job: f"jobs.{job}" for job in ("associations", "check", "discover", "label", "outliers")},
-    **{job: f"jobs.{job}" for job in ("ingest", "query", "verify", "pseudonymize")},
+    **{job: f"jobs.{job}" for job in _JOBS},
     "ui": "workbench.serving",
     "scan": "jobs.query",
     **{f"rules_{job}": "jobs.rules" for job in ("consistent", "implies", "minimize", "sql")},

@@ -19,6 +19,7 @@ from pumice.model.phrases import counted
 from pumice.model.table import ROW
 from pumice.repair.asking import rows_to_ask
 from pumice.repair.judging import scene_of, weighed_cells
+from pumice.store.places import is_same
 
 
 def label(
@@ -27,6 +28,7 @@ def label(
     *,
     ask: int = 20,
     labels: Input | None = None,
+    force: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Asked":
@@ -38,11 +40,14 @@ def label(
     if destination:
         check_written(destination.name)
         destination.check(source)
-        is_next_round = isinstance(labels, str | Path) and destination.path == local_path(labels)
-        if destination.path and destination.path.exists() and not is_next_round:
-            raise InputError(
-                f"{destination} may hold your corrections. To add rows to it, give --labels {destination} too."
-            )
+        is_next_round = (
+            isinstance(labels, str | Path)
+            and destination.path is not None
+            and is_same(destination.path, local_path(labels))
+        )
+        destination.check_new(
+            force or is_next_round, f"It may hold your corrections, which --labels {destination} would keep"
+        )
         check_no_sheet_is_lost(destination)
     table = load(engine, source, options)
     lessons = read_lessons(engine, table, labels, None, (), None, None, notes)

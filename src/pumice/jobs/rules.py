@@ -74,7 +74,7 @@ def rules_implies(rules: Rules, rule: str) -> Answer:
     return Answer("implied", True, used, ["These rules conflict, so anything follows."] * bool(conflict(used)))
 
 
-def rules_minimize(rules: Rules, output: Location | None = None) -> Written:
+def rules_minimize(rules: Rules, output: Location | None = None, *, force: bool = False) -> Written:
     """A minimal cover: rules that say the same of filled cells, with nothing to spare."""
     given = _few(file := RuleFile.of(rules))
     if conflicting := conflict(given):
@@ -82,7 +82,7 @@ def rules_minimize(rules: Rules, output: Location | None = None) -> Written:
         raise InputError(f"The rules conflict, so they have no useful cover. Mend one of lines {lines}.")
     cover = list(map(str, minimal_cover(given)))
     note = f"{counted(len(given), 'rule')} became {len(cover):,}. A cell that no rule asks about is taken to be filled."
-    return _saved(Written("rules", cover, Destination.of(output, [], None, False, False), [note]), file)
+    return _saved(Written("rules", cover, Destination.of(output, [], None, False, False), [note]), file, force)
 
 
 def rules_sql(
@@ -94,7 +94,7 @@ def rules_sql(
     if not table.strip('."'):
         raise InputError("Give --table a name.")
     statements = printed_sql((file := RuleFile.of(rules)).rules(), table, dialect)
-    return _saved(Written("statements", statements, Destination.of(output, [], None, False, False)), file)
+    return _saved(Written("statements", statements, Destination.of(output, [], None, False, False)), file, force=True)
 
 
 def _few(file: RuleFile) -> list[Rule]:
@@ -124,10 +124,11 @@ def _limits(rules: Sequence[Rule]) -> list[str]:
     return notes
 
 
-def _saved(result: Written, file: RuleFile) -> Written:
+def _saved(result: Written, file: RuleFile, force: bool) -> Written:
     if destination := result.destination:
         source = source_at(file.path) if file.path else Source("rules", b"")
         destination.check(source)
+        destination.check_new(force, "It may hold your own edits")
         with destination.file(source) as out:
             out.write(result.text.encode())
     return result

@@ -5,7 +5,15 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Json, Output, with_reading_options, with_spark_options
+from pumice.cli.options import (
+    Json,
+    Output,
+    columns_option,
+    file_option,
+    output_option,
+    with_reading_options,
+    with_spark_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -17,17 +25,17 @@ app = typer.Typer()
 def ingest(
     context: typer.Context,
     folder: Annotated[str, typer.Argument(metavar="FOLDER", help="Where the logs are.")],
-    output: Annotated[str, typer.Option("--output", "-o", metavar="ARCHIVE", help="A folder.")],
-    recipe: Annotated[str | None, typer.Option(metavar="FILE", help="How to read, change and slim.")] = None,
-    time: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="The columns that give a record's time.")
-    ] = None,
+    output: Annotated[str, output_option("The archive: a folder, made if need be.", "ARCHIVE")],
+    recipe: Annotated[str | None, file_option("How to read, change and slim.")] = None,
+    time: Annotated[list[str] | None, columns_option("The columns that give a record's time.")] = None,
     tz: Annotated[str | None, typer.Option(metavar="ZONE", help="For times that name none. [default: UTC]")] = None,
     year: Annotated[int | None, typer.Option(metavar="N", help="Of a file's first record, if times name none.")] = None,
     quiet_for: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="A file that changed since then waits.")
+        float, typer.Option(metavar="SECONDS", min=0, help="A file that changed this recently waits for the next run.")
     ] = 60,
-    keep_days: Annotated[int | None, typer.Option(metavar="N", help="Delete older records from the archive.")] = None,
+    keep_days: Annotated[
+        int | None, typer.Option(metavar="N", help="Delete older records from the archive. By default none expire.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Load each new record of a folder of logs into an archive, once. The logs themselves are never touched.
@@ -77,7 +85,7 @@ def query(
 @app.command()
 def verify(
     context: typer.Context,
-    archive: Annotated[str, typer.Argument(metavar="ARCHIVE")],
+    archive: Annotated[str, typer.Argument(metavar="ARCHIVE", help="The folder that ingest wrote.")],
     sources: Annotated[
         str | None, typer.Option(metavar="FOLDER", help="List its logs that are safe to delete.")
     ] = None,

@@ -16,12 +16,16 @@ from pumice.cli.options import (
     Json,
     NamedInputs,
     NoValues,
-    Output,
+    OutputOrDatabase,
     Problems,
     Replace,
+    RunFolder,
     ToTable,
     Written,
     by_name,
+    columns_option,
+    file_option,
+    output_option,
     with_reading_options,
     with_spark_options,
 )
@@ -30,7 +34,7 @@ from pumice.cli.running import job
 app = typer.Typer()
 
 
-Labels = Annotated[str | None, typer.Option(metavar="FILE", help="Rows from label, as you corrected them.")]
+Labels = Annotated[str | None, file_option("Rows from label, as you corrected them.")]
 
 
 class Accept(StrEnum):
@@ -40,12 +44,12 @@ class Accept(StrEnum):
 
 
 def _default_folder(inputs: list[str], table: str | None) -> Path:
+    from pumice.formats.postgres import is_url
     from pumice.store.run_folder import default_folder
 
-    is_database = inputs[0].startswith("postgres") and "://" in inputs[0]
-    return default_folder(
-        (table or "query").replace(".", "_") if is_database else "stdin" if inputs == ["-"] else inputs[0]
-    )
+    if is_url(inputs[0]):
+        return default_folder((table or "query").replace(".", "_"))
+    return default_folder("stdin" if inputs == ["-"] else inputs[0])
 
 
 @app.command()
@@ -54,36 +58,37 @@ def _default_folder(inputs: list[str], table: str | None) -> Path:
 def clean(
     context: typer.Context,
     source: Inputs,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="DIR", help="The run folder. [default: NAME-clean]"),
-    ] = None,
+    output: RunFolder = None,
     accept: Annotated[
-        Accept, typer.Option(help="Apply only repairs of evident damage, all that are likely right, or none.")
+        Accept,
+        typer.Option(
+            help="Apply only repairs of evident damage; all that are likelier right than their cells; or none."
+        ),
     ] = Accept.safe,
-    rules: Annotated[str | None, typer.Option(metavar="FILE", help="Rules that you know.")] = None,
+    rules: Annotated[str | None, file_option("Rules that you know.")] = None,
     labels: Labels = None,
-    review: Annotated[
-        str | None,
-        typer.Option(metavar="FILE", help="Findings in which you changed status or suggestion."),
-    ] = None,
-    reference: Annotated[str | None, typer.Option(metavar="FILE", help="A table that you trust.")] = None,
+    review: Annotated[str | None, file_option("Findings in which you changed status or suggestion.")] = None,
+    reference: Annotated[str | None, file_option("A table that you trust.")] = None,
     previous: Annotated[str | None, typer.Option(metavar="DIR", help="Last month's run, whose decisions hold.")] = None,
-    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write the findings as a workbook too.")] = False,
-    protect: Annotated[list[str] | None, typer.Option(metavar="COLS", help="Columns never to change.")] = None,
+    xlsx: Annotated[bool, typer.Option("--xlsx", help="Write findings.xlsx too.")] = False,
+    protect: Annotated[
+        list[str] | None, columns_option("Columns never to change. Their findings stay suggestions.")
+    ] = None,
     key: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLS", help="Columns that name a row: never changed, and in each finding."),
+        columns_option("Columns that name a row: never changed, and in each finding. [default: the primary key]"),
     ] = None,
     log: Annotated[
         bool | None, typer.Option("--log/--no-log", help="A log is left as it is by default. Guessed if not given.")
     ] = None,
     slim: Annotated[bool, typer.Option("--slim", help="Also remove redundant columns, as a last step.")] = False,
-    dedupe: Annotated[bool, typer.Option("--dedupe", help="Also merge duplicate rows.")] = False,
+    dedupe: Annotated[bool, typer.Option("--dedupe", help="Also merge duplicate rows, after the repairs.")] = False,
     no_values: NoValues = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace an earlier run folder.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Replace an earlier run folder. Files of your own in it are kept.")
+    ] = False,
     highlight: Annotated[
-        bool, typer.Option("--highlight", help="In a workbook, mark the changes and list them.")
+        bool, typer.Option("--highlight", help="In a workbook, mark the changed cells and list them on a new sheet.")
     ] = False,
     to_table: ToTable = None,
     append: Append = False,
@@ -135,12 +140,15 @@ def clean(
 def label(
     context: typer.Context,
     source: Inputs,
-    output: Annotated[str, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .xlsx file to correct.")],
+    output: Annotated[str, output_option("A .csv or .xlsx file to correct.")],
     ask: Annotated[int, typer.Option(metavar="N", min=1, help="How many rows.")] = 20,
     labels: Labels = None,
+    force: Force = False,
     json: Json = False,
 ) -> None:
     """Pick the rows whose correction would teach clean most.
+
+    With --labels, they follow the rows of that earlier round.
 
     \b
     Examples:
@@ -148,7 +156,7 @@ def label(
       pumice label customers.csv --ask 10 --labels labels.xlsx -o labels.xlsx
     """
     with job(context) as call:
-        call(pumice.label, source, output, ask=ask, labels=labels)
+        call(pumice.label, source, output, ask=ask, labels=labels, force=force)
 
 
 @app.command()
@@ -157,9 +165,7 @@ def label(
 def profile(
     context: typer.Context,
     source: Inputs,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help="Also write an HTML page.")
-    ] = None,
+    output: Annotated[str | None, output_option("Also write an HTML page.")] = None,
     no_values: NoValues = False,
     json: Json = False,
 ) -> None:
@@ -185,9 +191,9 @@ def apply(
     recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A recipe.yaml, or a run folder.")],
     source: Annotated[
         list[str] | None,
-        typer.Argument(metavar="INPUT...", help="As for clean. Not needed if the recipe declares its inputs."),
+        typer.Argument(metavar="INPUT", help="As for clean. Not needed if the recipe declares its inputs."),
     ] = None,
-    output: Output = None,
+    output: OutputOrDatabase = None,
     skip: Annotated[list[int] | None, typer.Option(metavar="N", help="Leave out step N, and so undo it.")] = None,
     problems: Problems = None,
     exceptions: Exceptions = None,
@@ -200,6 +206,8 @@ def apply(
     json: Json = False,
 ) -> None:
     """Replay a recipe, on the same file or on next month's.
+
+    It tells what each step changed, and which steps found nothing to do.
 
     \b
     Examples:
@@ -232,9 +240,7 @@ def apply(
 def restore(
     context: typer.Context,
     folder: Annotated[str, typer.Argument(metavar="PATH", help="A run folder, slimmed file or archive.")],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="A file, -, or for several files a folder.")
-    ],
+    output: Annotated[str, output_option("A file, -, or for several files a folder.")],
     step: Annotated[
         int | None, typer.Option(metavar="N", help="The table after step N of the recipe, or type N of slim.")
     ] = None,
@@ -242,7 +248,9 @@ def restore(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Give back the input of clean or slim byte for byte, or the table after any step. Or an archive's files.
+    """Give back the input of clean, slim or ingest, byte for byte.
+
+    That is after decompression, and its SHA-256 is checked. With --step, it writes the table as apply would.
 
     \b
     Examples:
@@ -259,13 +267,15 @@ def restore(
 def convert(
     context: typer.Context,
     source: Inputs,
-    output: Output = None,
+    output: OutputOrDatabase = None,
     to_table: ToTable = None,
     append: Append = False,
     replace: Replace = False,
     json: Json = False,
 ) -> None:
-    """Write the table as it was read: CSV, TSV, xlsx, JSON Lines, Parquet, Arrow or PostgreSQL.
+    """Write the table as it was read, in another format.
+
+    That is CSV, TSV, xlsx, JSON Lines, Parquet, Arrow or PostgreSQL.
 
     \b
     Examples:

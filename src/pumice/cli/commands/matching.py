@@ -6,12 +6,23 @@ from typing import Annotated, Any
 import typer
 
 import pumice
-from pumice.cli.options import Inputs, Json, Output, with_reading_options, with_spark_options
+from pumice.cli.options import (
+    Columns,
+    Inputs,
+    Json,
+    Output,
+    columns_option,
+    file_option,
+    with_reading_options,
+    with_spark_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
-Threshold = Annotated[str | None, typer.Option(metavar="SHARE", help="The least probability of a match.")]
-Compared = Annotated[list[str] | None, typer.Option(metavar="COLS", help="Compare only these columns.")]
+Threshold = Annotated[
+    str | None,
+    typer.Option(metavar="SHARE", help="The least probability of a match. [default: 0.3 for dedupe, 0.5 for link]"),
+]
 Kinds = Annotated[
     list[str] | None,
     typer.Option(
@@ -19,14 +30,14 @@ Kinds = Annotated[
         help="Compare a column as text, name, company, address, phone, date, time, number, code or exact.",
     ),
 ]
-Block = Annotated[list[str] | None, typer.Option(metavar="COLS", help="A match must be equal in these columns.")]
-Answers = Annotated[str | None, typer.Option(metavar="FILE", help="Pairs that you have decided.")]
+Block = Annotated[list[str] | None, columns_option("A match must be equal in these columns.")]
+Answers = Annotated[str | None, file_option("Pairs that you have decided.")]
 Ask = Annotated[
     int, typer.Option(metavar="N", min=0, help="Ask about the N most doubtful pairs: in --answers, or else here.")
 ]
 Here = Annotated[bool, typer.Option("--here", help="Ask in the terminal, and save the replies in --answers.")]
 Explain = Annotated[str, typer.Option(metavar="ROW,ROW", help="Show what each column says of two rows.")]
-Report = Annotated[str | None, typer.Option(metavar="FILE", help="Write an HTML report.")]
+Report = Annotated[str | None, file_option("Write an HTML report.")]
 
 
 def _assignments(given: list[str] | None) -> dict[str, str]:
@@ -64,10 +75,11 @@ def dedupe(
     rule: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="COL=RULE", help="How to merge a column: frequent, longest, first, newest:COL, trusted:COL:A|B."
+            metavar="COL=RULE",
+            help="Merge, and choose a column's cell by: frequent, longest, first, newest:COL, trusted:COL:A|B.",
         ),
     ] = None,
-    columns: Compared = None,
+    columns: Columns = None,
     compare: Kinds = None,
     block: Block = None,
     threshold: Threshold = None,
@@ -76,11 +88,13 @@ def dedupe(
     here: Here = False,
     explain: Explain = "",
     report: Report = None,
-    model: Annotated[str | None, typer.Option(metavar="FILE", help="Match against a saved model's clusters.")] = None,
-    save_model: Annotated[str | None, typer.Option(metavar="FILE", help="Save the model and the clusters.")] = None,
+    model: Annotated[str | None, file_option("Match against a saved model's clusters.")] = None,
+    save_model: Annotated[str | None, file_option("Save the model and the clusters.")] = None,
     json: Json = False,
 ) -> None:
     """Find the rows that stand for the same person or thing.
+
+    The result has the rows in order, plus cluster.
 
     \b
     Examples:
@@ -99,10 +113,10 @@ def dedupe(
 @with_reading_options
 def link(
     context: typer.Context,
-    left: Annotated[str, typer.Argument(metavar="LEFT")],
-    right: Annotated[str, typer.Argument(metavar="RIGHT")],
+    left: Annotated[str, typer.Argument(metavar="LEFT", help="An input. The reading options are for both.")],
+    right: Annotated[str, typer.Argument(metavar="RIGHT", help="The other.")],
     output: Output = None,
-    columns: Compared = None,
+    columns: Columns = None,
     compare: Kinds = None,
     block: Block = None,
     threshold: Threshold = None,
@@ -114,6 +128,9 @@ def link(
     json: Json = False,
 ) -> None:
     """Pair the rows of two tables that stand for the same person or thing.
+
+    The result has left_row, right_row, probability, then both rows. A name that both have gets left_ or right_
+    before it.
 
     \b
     Examples:

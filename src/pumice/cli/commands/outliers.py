@@ -5,10 +5,20 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Columns, Inputs, Json, Output, with_reading_options, with_spark_options
+from pumice.cli.options import (
+    Columns,
+    Inputs,
+    Json,
+    Output,
+    choice_option,
+    columns_option,
+    with_reading_options,
+    with_spark_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
+METHODS = "ensemble", "distance", "density", "isolation", "mad", "iqr", "zscore"
 
 
 @app.command()
@@ -19,16 +29,10 @@ def outliers(
     source: Inputs,
     output: Output = None,
     method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="For rows: ensemble (the default), distance, density, isolation. For columns: mad, iqr, zscore.",
-        ),
+        str | None, choice_option("NAME", "One of: {}. The last three test each column. [default: ensemble]", METHODS)
     ] = None,
     columns: Columns = None,
-    by: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Test each column within these groups, by default by mad.")
-    ] = None,
+    by: Annotated[list[str] | None, columns_option("Test each column within these groups, by default by mad.")] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="SCORE", help="Outliers score above this. By default it is worked out.")
     ] = None,
@@ -37,7 +41,7 @@ def outliers(
     ] = None,
     linear: Annotated[bool, typer.Option("--linear", help="Make no allowance for skewed columns.")] = False,
     explain_by: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Explain the outliers by only these columns' values.")
+        list[str] | None, columns_option("Explain the outliers by only these columns' values.")
     ] = None,
     min_support: Annotated[
         str, typer.Option(metavar="SHARE", help="The least share of the outliers that an explanation covers.")
@@ -48,6 +52,8 @@ def outliers(
     json: Json = False,
 ) -> None:
     """Find the strange rows, say why each is, and what they have in common.
+
+    The result has the rows in order, plus outlier_score, outlier and outlier_reason.
 
     \b
     Examples:

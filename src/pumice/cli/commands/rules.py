@@ -12,8 +12,13 @@ from pumice.cli.options import (
     Force,
     Inputs,
     Json,
+    Output,
     Replace,
     ToTable,
+    choice_option,
+    columns_option,
+    file_option,
+    output_option,
     with_reading_options,
     with_spark_options,
 )
@@ -26,8 +31,8 @@ group = typer.Typer(
     no_args_is_help=True,
 )
 RulesArgument = Annotated[str, typer.Argument(metavar="RULES", help="A rules file.")]
-File = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="A file. [default: standard output]")]
-Table = Annotated[str | None, typer.Option("--output", "-o", metavar="FILE", help="Its extension picks the format.")]
+File = Annotated[str | None, output_option("A text file. [default: standard output]")]
+KINDS = "fd", "key", "cfd", "dc"
 
 
 class Dialect(StrEnum):
@@ -43,7 +48,7 @@ def discover(
     context: typer.Context,
     source: Inputs,
     output: File = None,
-    kind: Annotated[list[str] | None, typer.Option(metavar="K", help="fd, key, cfd or dc. [default: all]")] = None,
+    kind: Annotated[list[str] | None, choice_option("A,B", "One or more of: {}. [default: all]", KINDS)] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every minimal rule that holds exactly.")] = False,
     columns: Columns = None,
     top: Annotated[int, typer.Option(metavar="N", help="The length of the list.")] = 50,
@@ -53,7 +58,7 @@ def discover(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Find the rules that a table follows, in spite of its dirty cells.
+    """Find the rules that a table follows, in spite of its dirty cells, best first.
 
     \b
     Examples:
@@ -63,7 +68,7 @@ def discover(
     """
     with job(context) as call:
         limits = {"top": top, "max_size": max_size, "max_error": max_error, "min_support": min_support}
-        kinds = kind or "fd,key,cfd,dc"
+        kinds = kind or KINDS
         call(pumice.discover, source, output, kind=kinds, all=everything, columns=columns or (), force=force, **limits)
 
 
@@ -73,15 +78,13 @@ def discover(
 def check(
     context: typer.Context,
     source: Inputs,
-    rules: Annotated[str, typer.Option(metavar="FILE", help="The rules, one a line.")],
-    output: Table = None,
-    key: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="Columns that name a row. [default: the primary key]")
-    ] = None,
-    passing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break no rule.")] = None,
-    failing: Annotated[str | None, typer.Option(metavar="FILE", help="Write the rows that break one.")] = None,
+    rules: Annotated[str, file_option("The rules, one a line.")],
+    output: Annotated[str | None, output_option("A row for each rule and row that breaks it.")] = None,
+    key: Annotated[list[str] | None, columns_option("Columns that name a row. [default: the primary key]")] = None,
+    passing: Annotated[str | None, file_option("Write the rows that break no rule.")] = None,
+    failing: Annotated[str | None, file_option("Write the others. A rule that only warns does not count.")] = None,
     database: Annotated[
-        str | None, typer.Option(metavar="URL", help="Where --to-table is, if the check passes.")
+        str | None, typer.Option(metavar="URL", help="Where --to-table is. It is loaded only if the check passes.")
     ] = None,
     to_table: ToTable = None,
     append: Append = False,
@@ -107,24 +110,31 @@ def check(
 def associations(
     context: typer.Context,
     source: Inputs,
-    output: Table = None,
+    output: Output = None,
     baskets: Annotated[bool, typer.Option("--baskets", help="A basket a line, with spaces between items.")] = False,
     by: Annotated[
         str | None, typer.Option(metavar="COL", help="An item a row: the column that names its basket.")
     ] = None,
     columns: Columns = None,
     itemsets: Annotated[bool, typer.Option("--itemsets", help="Frequent itemsets, not rules.")] = False,
-    min_count: Annotated[int | None, typer.Option(metavar="N", help="The fewest baskets with an itemset.")] = None,
+    min_count: Annotated[
+        int | None, typer.Option(metavar="N", help="The fewest baskets with an itemset. By default at least two.")
+    ] = None,
     min_support: Annotated[str | None, typer.Option(metavar="SHARE", help="The same as a share. [default: 1%]")] = None,
     min_confidence: Annotated[str, typer.Option(metavar="SHARE", help="How often a rule must be right.")] = "50%",
     max_size: Annotated[int | None, typer.Option(metavar="N", help="The most items in a set.")] = None,
     antecedent: Annotated[
-        list[str] | None, typer.Option(metavar="ITEM", help="Only rules with it on the left.")
+        list[str] | None,
+        typer.Option(
+            metavar="ITEM", help="Only rules with all these on the left. A column's name stands for any value."
+        ),
     ] = None,
-    consequent: Annotated[list[str] | None, typer.Option(metavar="ITEM", help="Only rules that predict it.")] = None,
+    consequent: Annotated[
+        list[str] | None, typer.Option(metavar="ITEM", help="Only rules with one of these on the right.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Find items, or a table's values, that occur together.
+    """Find items, or a table's values, that occur together. Without -o, show the first ten.
 
     \b
     Examples:
@@ -169,7 +179,9 @@ def implies(
 
 
 @group.command()
-def minimize(context: typer.Context, rules: RulesArgument, output: File = None, json: Json = False) -> None:
+def minimize(
+    context: typer.Context, rules: RulesArgument, output: File = None, force: Force = False, json: Json = False
+) -> None:
     """Drop the rules, and the parts of rules, that follow from the rest.
 
     \b
@@ -177,7 +189,7 @@ def minimize(context: typer.Context, rules: RulesArgument, output: File = None, 
       pumice rules minimize shop.rules -o short.rules
     """
     with job(context, reads_table=False) as call:
-        call(pumice.rules_minimize, rules, output)
+        call(pumice.rules_minimize, rules, output, force=force)
 
 
 @group.command()

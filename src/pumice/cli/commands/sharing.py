@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Inputs, Json, Output, with_reading_options
+from pumice.cli.options import Inputs, Json, Output, columns_option, file_option, with_reading_options
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -16,16 +16,14 @@ app = typer.Typer()
 def pseudonymize(
     context: typer.Context,
     source: Inputs,
-    columns: Annotated[
-        list[str], typer.Option(metavar="COLS", help="The columns whose values must go, separated by commas.")
-    ],
-    key_file: Annotated[
-        str, typer.Option(metavar="FILE", help="The secret behind the stand-ins. It is made if it does not exist.")
-    ],
+    columns: Annotated[list[str], columns_option("The columns whose values must go, separated by commas.")],
+    key_file: Annotated[str, file_option("The secret behind the stand-ins. Made if missing, and never changed.")],
     output: Output = None,
     json: Json = False,
 ) -> None:
-    """Give some columns' values keyed stand-ins wherever they appear, so that the table can be shared.
+    """Give some columns' values keyed stand-ins wherever they appear.
+
+    The table can then be shared. It also names the other columns that look personal.
 
     \b
     Examples:

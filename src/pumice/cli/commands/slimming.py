@@ -5,18 +5,21 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import Inputs, Json, SavedRecipe, with_reading_options, with_spark_options
+from pumice.cli.options import (
+    Inputs,
+    Json,
+    SavedRecipe,
+    choice_option,
+    columns_option,
+    file_option,
+    output_option,
+    with_reading_options,
+    with_spark_options,
+)
 from pumice.cli.running import job
 
 app = typer.Typer()
-
-
-def _columns(text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="COLS", help=text)  # type: ignore[no-any-return]
-
-
-def _file(text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar="FILE", help=text)  # type: ignore[no-any-return]
+TYPES = "empty", "constant", "subtable", "duplicate", "recoded", "determined", "computed"
 
 
 @app.command()
@@ -25,38 +28,32 @@ def _file(text: str) -> typer.models.OptionInfo:
 def slim(
     context: typer.Context,
     source: Inputs,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="FILE", help="A .parquet, .csv or .tsv. Without it, only measure."),
-    ] = None,
-    types: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="A,B", help="In order, of: empty, constant, subtable, duplicate, recoded, determined, computed."
-        ),
-    ] = None,
+    output: Annotated[str | None, output_option("A .parquet, .csv or .tsv. Without it, only measure.")] = None,
+    types: Annotated[list[str] | None, choice_option("A,B", "In order, of: {}. [default: all]", TYPES)] = None,
     single: Annotated[
         bool, typer.Option("--single", help="Apply each type to the original, with an output for each.")
     ] = False,
-    keep: Annotated[list[str] | None, _columns("Keep only these in the table.")] = None,
-    drop: Annotated[list[str] | None, _columns("Take these out of the table too.")] = None,
-    for_report: Annotated[str | None, _file("Keep only the fields that this report uses.")] = None,
+    keep: Annotated[list[str] | None, columns_option("Keep only these in the table.")] = None,
+    drop: Annotated[list[str] | None, columns_option("Take these out of the table too.")] = None,
+    for_report: Annotated[str | None, file_option("Keep only the fields that this report uses.")] = None,
     discard: Annotated[
         bool, typer.Option("--discard", help="Leave the columns chosen against out of FILE.restore too.")
     ] = False,
-    protect: Annotated[list[str] | None, _columns("Never remove these.")] = None,
+    protect: Annotated[list[str] | None, columns_option("Never remove these.")] = None,
     delimiter: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What follows a sub-table's name. Guessed.")
     ] = None,
-    singles: Annotated[str | None, _file("The columns that belong to no sub-table, one a line.")] = None,
-    subtables: Annotated[str | None, _file("The names of the sub-tables, one a line.")] = None,
+    singles: Annotated[str | None, file_option("The columns that belong to no sub-table, one a line.")] = None,
+    subtables: Annotated[str | None, file_option("The names of the sub-tables, one a line.")] = None,
     target: Annotated[
         str | None, typer.Option(metavar="COL", help="Name the columns that say nothing about this one.")
     ] = None,
     reporter: Annotated[
         str | None, typer.Option(metavar="COL", help="The column that names each record's source.")
     ] = None,
-    same: Annotated[list[str] | None, _columns("Records that agree on these are repeats. By default all.")] = None,
+    same: Annotated[
+        list[str] | None, columns_option("Records that agree on these are repeats. By default all.")
+    ] = None,
     report: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="Write an HTML report, and the graphs as SVG and GraphML."),
@@ -105,9 +102,9 @@ def slim(
 def fields(
     context: typer.Context,
     report: Annotated[str, typer.Argument(metavar="REPORT", help="A table with the report's headers; rows help.")],
-    log: Annotated[str, typer.Argument(metavar="LOG")],
-    false_match: Annotated[float | None, typer.Option(metavar="SHARE", help="The error level for a match.")] = None,
-    false_miss: Annotated[float | None, typer.Option(metavar="SHARE", help="The error level for none.")] = None,
+    log: Annotated[str, typer.Argument(metavar="LOG", help="An input. The reading options are for it.")],
+    false_match: Annotated[str | None, typer.Option(metavar="SHARE", help="The error level for a match.")] = None,
+    false_miss: Annotated[str | None, typer.Option(metavar="SHARE", help="The error level for none.")] = None,
     json: Json = False,
 ) -> None:
     """Say which field of a log each column of a report uses.
@@ -117,5 +114,8 @@ def fields(
       pumice fields weekly.xlsx firewall.log
     """
     with job(context) as call:
-        levels = {"false_match": false_match, "false_miss": false_miss}
-        call(pumice.fields, report, log, **{name: level for name, level in levels.items() if level is not None})
+        from pumice.jobs.inputs import share_of
+
+        given = {"false_match": false_match, "false_miss": false_miss}
+        levels = {name: share_of(level, "--" + name.replace("_", "-")) for name, level in given.items() if level}
+        call(pumice.fields, report, log, **levels)

@@ -13,12 +13,14 @@ from pumice.cli.options import (
     Json,
     NamedInputs,
     Output,
+    OutputOrDatabase,
     Problems,
     Replace,
     SavedRecipe,
     ToTable,
     Written,
     by_name,
+    columns_option,
     with_reading_options,
     with_spark_options,
 )
@@ -35,8 +37,8 @@ def transform(
     source: Annotated[
         str, typer.Argument(metavar="INPUT", help="A file, a folder, a quoted glob, - or a postgresql:// URL.")
     ],
-    steps: Annotated[list[str], typer.Argument(metavar="STEP...", help="Each step in its own quotes.")],
-    output: Output = None,
+    steps: Annotated[list[str], typer.Argument(metavar="STEP", help="Each step in its own quotes.")],
+    output: OutputOrDatabase = None,
     recipe: SavedRecipe = None,
     problems: Problems = None,
     exceptions: Exceptions = None,
@@ -97,7 +99,7 @@ def fill(
     column: Annotated[str, typer.Option(metavar="NAME", help="The column in which you typed two or three cells.")],
     output: Output = None,
     using: Annotated[
-        list[str] | None, typer.Option(metavar="COLS", help="The columns that it is made from. Guessed if not given.")
+        list[str] | None, columns_option("The columns that it is made from. Guessed if not given.")
     ] = None,
     recipe: SavedRecipe = None,
     problems: Problems = None,

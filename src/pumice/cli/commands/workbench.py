@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import pumice
-from pumice.cli.options import reading_options, with_reading_options
+from pumice.cli.options import RunFolder, reading_options, with_reading_options
 from pumice.cli.running import job
 
 app = typer.Typer()
@@ -17,16 +17,17 @@ app = typer.Typer()
 def ui(
     context: typer.Context,
     source: Annotated[
-        list[str] | None, typer.Argument(metavar="[INPUT...]", help="An input or a run folder. Or choose a file there.")
+        list[str] | None, typer.Argument(metavar="INPUT", help="An input or a run folder. Or choose a file there.")
     ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option("--output", "-o", metavar="DIR", help="The run folder to save in. [default: NAME-clean]"),
-    ] = None,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
+    output: RunFolder = None,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, help="The port on 127.0.0.1; 0 is any that is free.")
+    ] = 0,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
-    """Open the workbench in a browser: look, review and transform, with every action saved as a step.
+    """Open the workbench in a browser, to look, review and transform.
+
+    Every action is saved as a step. The first line on standard output is the address.
 
     \b
     Examples:
