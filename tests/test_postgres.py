@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 import psycopg
 import pytest
+from doc_examples import DOCS, calls_in
 from rule_oracles import random_rule, random_table
 
 import pumice
@@ -223,3 +224,12 @@ def test_a_nightly_check_names_the_table_and_the_rows_as_the_database_does(url, 
     assert (told["input"], told["rules"][0]["first"]) == ("sales.orders", [{"row": 2, "key": {"id": "90"}}])
     assert "needs its schema" in command(*call, "orders").stderr
     assert "PGPASSWORD" in command("profile", url.replace("@", "x@"), "--table", "t").stderr
+
+
+def test_the_manuals_commands_run(url, sql, command, save):
+    sql("CREATE TABLE orders AS SELECT n AS id, n % 2 = 0 AS paid FROM generate_series(1, 99) n")
+    save("id,paid\n100,true\n", "june.csv")
+    for words in calls_in(DOCS / "postgresql.md"):
+        done = command(*(url if word.startswith("postgresql://") else word for word in words))
+        assert done.exit_code == 0, (words, done.stderr)
+    assert sql("SELECT count(*) FROM orders") == [(100,)]

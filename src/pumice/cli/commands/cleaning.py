@@ -256,7 +256,7 @@ def restore(
     Examples:
       pumice restore customers-clean -o original.csv
       pumice restore customers-clean --step 2 -o halfway.csv
-      pumice restore firewall.parquet -o firewall.log
+      pumice restore firewall.parquet -o original.log
     """
     with job(context) as call:
         call(pumice.restore, folder, output, step=step, files=files, force=force)

@@ -69,7 +69,7 @@ def slim(
     \b
     Examples:
       pumice slim firewall.log -o firewall.parquet
-      pumice restore firewall.parquet -o firewall.log
+      pumice restore firewall.parquet -o original.log
       pumice slim incidents.csv --types empty,constant,subtable --report redundancy
       pumice slim ips.csv --for-report weekly.xlsx -o ips.parquet --recipe ips.yaml
     """
