@@ -204,3 +204,9 @@ def test_a_key_names_the_rows_to_look_at(engine):
     frame = pl.DataFrame({"id": ["a", "b"], "town": ["Oslo", None]})
     told = pumice.check(frame, ["required town"], key="id", engine=engine).to_dict()
     assert told["rules"][0]["first"] == [{"row": 2, "key": {"id": "b"}}]
+
+
+@pytest.mark.parametrize("names", [("a.csv", "a.csv"), ("-", "-")])
+def test_two_outputs_never_share_a_place(command, orders, save, names):
+    done = command("check", orders, "--rules", save("unique order", "a.rules"), "-o", names[0], "--failing", names[1])
+    assert (done.exit_code, "Two outputs" in done.stderr) == (2, True)

@@ -12,7 +12,7 @@ from pumice.engines.engine import Engine
 from pumice.formats.catalog import check_written
 from pumice.formats.postgres import input_name, is_url, selection
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, source_of
-from pumice.jobs.outputs import Destination
+from pumice.jobs.outputs import Destination, check_files
 from pumice.jobs.rule_files import RuleFile, Rules
 from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
@@ -54,9 +54,9 @@ def check(
         raise InputError("--to-table needs a database. Give its postgresql:// URL with --database.")
     target = Destination.of(database, data, to_table, append, replace)
     files = [Destination.of(place, data, None, False, False) for place in (output, passing, failing)]
-    places = [each.place and each.place.resolve() for each in files if each]
-    if len(set(places)) < len(places):
-        raise InputError("Two outputs have the same name. Give -o, --passing and --failing a file each.")
+    if sum(not each.place for each in files if each) > 1:
+        raise InputError("Two outputs want standard output. Give -o, --passing and --failing a file each.")
+    check_files(files, *file.paths)
     for each in filter(None, files):
         check_written(each.name)
         check_no_sheet_is_lost(each)
