@@ -12,13 +12,14 @@ from pumice.formats.catalog import check_written
 from pumice.jobs.corrections import read_lessons, row_column
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, read_back, source_of
 from pumice.jobs.outputs import Destination
+from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
-from pumice.model.source import Source
 from pumice.model.table import ROW
 from pumice.repair.asking import rows_to_ask
 from pumice.repair.judging import scene_of, weighed_cells
+from pumice.store.places import is_same
 
 
 def label(
@@ -27,6 +28,7 @@ def label(
     *,
     ask: int = 20,
     labels: Input | None = None,
+    force: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
 ) -> "Asked":
@@ -38,13 +40,15 @@ def label(
     if destination:
         check_written(destination.name)
         destination.check(source)
-        is_next_round = isinstance(labels, str | Path) and destination.path == local_path(labels)
-        if destination.path and destination.path.exists() and not is_next_round:
-            raise InputError(
-                f"{destination} may hold your corrections. To add rows to it, give --labels {destination} too."
-            )
-        if is_next_round and destination.name.lower().endswith(".xlsx") and _has_other_sheets(destination.path):
-            raise InputError(f"{destination} has other sheets, which would be lost. Give -o another name.")
+        is_next_round = (
+            isinstance(labels, str | Path)
+            and destination.path is not None
+            and is_same(destination.path, local_path(labels))
+        )
+        destination.check_new(
+            force or is_next_round, f"It may hold your corrections, which --labels {destination} would keep"
+        )
+        check_no_sheet_is_lost(destination)
     table = load(engine, source, options)
     lessons = read_lessons(engine, table, labels, None, (), None, None, notes)
     scene = scene_of(engine, table, lessons)
@@ -57,12 +61,6 @@ def label(
     if destination:
         destination.write_report(iter([rows]), source, is_edited=True)
     return Asked(rows, chosen.height, [*table.layout.notes, *notes], destination)
-
-
-def _has_other_sheets(path: Path | None) -> bool:
-    from pumice.formats.excel.reading import open_workbook
-
-    return path is not None and len(open_workbook(Source.of_file(path))[0].sheet_names) > 1
 
 
 @dataclass(frozen=True, repr=False)
