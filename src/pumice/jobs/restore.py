@@ -7,7 +7,6 @@ from fnmatch import fnmatch
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from pumice.engines.engine import Engine
@@ -23,8 +22,9 @@ from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
+from pumice.model.scratch import scratch_folder
 from pumice.model.source import Source
-from pumice.store.archive import Archive, is_archive
+from pumice.store.archive import LOCK, Archive, is_archive
 from pumice.store.places import Place, folder_at, is_within, place_of, put, whole_at
 from pumice.store.run_folder import RECIPE, RESTORE, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
@@ -79,7 +79,7 @@ def restore(
     destination = (
         Destination.at(destination.place.resolve()) if destination.place and not engine.is_local else destination
     )
-    if is_archive(place):
+    if is_archive(place) or (place / LOCK).is_file():  # one that has lost its catalog is refused as an archive
         return _unarchived(engine, opened_at(place), destination, files or "*", step)
     if files:
         raise InputError("--files chooses among the files of an archive, and this is none.")
@@ -96,16 +96,8 @@ def restore(
     _write_files(
         engine, destination, run.manifest.input, names, lambda at, file: run.write_original(originals[at], file)
     )
-    if (
-        not names
-        and destination.place
-        and Path(name).suffix.lower()
-        not in (
-            "",
-            Path(originals[0].restored_as).suffix.lower(),
-            Path(run.manifest.output).suffix.lower(),
-        )
-    ):
+    fitting = {"", *(Path(each).suffix.lower() for each in (originals[0].restored_as, run.manifest.output))}
+    if not names and destination.place and Path(name).suffix.lower() not in fitting:
         result.notes.append(f"These are the bytes of {result.input}. For another format, add --step 0.")
     return result
 
@@ -183,18 +175,17 @@ def _unarchived(engine: Engine, archive: Archive, destination: Destination, patt
         raise InputError(f"The archive holds no whole file like {pattern!r}. pumice verify --json lists them.")
 
     def restored(draft: Place, at: int) -> None:
-        with in_task(archive) as own, TemporaryDirectory(prefix="pumice-") as here:
-            own.restore([own.catalog.files[archive.catalog.files.index(whole[at])]], Path(here))
-            put(Path(here, whole[at].restored_as), draft / whole[at].restored_as)
+        with in_task(archive) as own, scratch_folder() as here:
+            own.restore([own.catalog.files[archive.catalog.files.index(whole[at])]], here)
+            put(here / whole[at].restored_as, draft / whole[at].restored_as)
 
     with _new_folder(destination, "a folder of logs") as draft:
         if engine.is_local and isinstance(draft, Path):
             archive.restore(whole, draft)
         else:
             engine.tasks(len(whole), partial(restored, draft))
-    notes = [f"Left out, since parts have expired: {counted(len(named) - len(whole), 'file')}."] * (
-        len(named) > len(whole)
-    )
+    expired = len(named) - len(whole)
+    notes = [f"Left out, since parts have expired: {counted(expired, 'file')}."] if expired else []
     return Restored(destination, counted(len(whole), "file"), "", None, notes=notes)
 
 
@@ -225,6 +216,8 @@ def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None)
 
 def _after_step(engine: Engine, run: RunFolder, step: int, destination: Destination) -> list[str]:
     recipe = recipe_at(run.path / RECIPE)
+    is_own = not recipe.origin or recipe.origin.input_sha256 == run.manifest.input_sha256
+    notes = [] if is_own else [f"{run.path / RECIPE} was made from another input than this run's."]
     if not 0 <= step <= len(recipe.steps):
         raise InputError(f"The run has {counted(len(recipe.steps), 'step')}. Give --step 0 to {len(recipe.steps)}.")
     if step < len(recipe.steps):
@@ -235,4 +228,4 @@ def _after_step(engine: Engine, run: RunFolder, step: int, destination: Destinat
         from pumice.jobs.cluster.run_folders import stored_source
 
         source = stored_source(engine, run)
-    return replay(engine, recipe, source, ReadOptions(), Outputs(destination)).notes
+    return notes + replay(engine, recipe, source, ReadOptions(), Outputs(destination)).notes

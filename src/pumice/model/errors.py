@@ -7,8 +7,10 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class PumiceError(Exception):
@@ -28,17 +30,27 @@ class InputError(PumiceError):
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[None]:
+def writing(path: Path | str, advice: str = "choose another place") -> Iterator[None]:
     """Explain what the operating system refuses while `path` is written."""
     try:
         yield
-    except OSError as error:
-        # Polars passes on the system's words without its number.
-        if any(error.errno == code or os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
-            raise PumiceError(f"Cannot write {path}: the disk is full. Free some space and run again.") from error
-        wrong_place = error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
+    except Exception as error:
+        if (code := _refusal(error)) is None:
+            raise
+        if code in (errno.ENOSPC, errno.EDQUOT):
+            raise PumiceError(f"Cannot write {path}: the disk is full. Free some space, or {advice}.") from error
+        wrong_place = code in (errno.EACCES, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENAMETOOLONG)
+        cause = getattr(error, "strerror", None) or (os.strerror(code) if code else error)
         kind = InputError if wrong_place else PumiceError
-        raise kind(f"Cannot write {path}: {error.strerror or error}. Choose another place.") from error
+        raise kind(f"Cannot write {path}: {cause}. {advice[0].upper()}{advice[1:]}.") from error
+
+
+def _refusal(error: Exception) -> int | None:
+    """The system's number for an error, if it is the system's. Libraries pass on its words without the number."""
+    if isinstance(error, PumiceError | BrokenPipeError):
+        return None
+    told = (code for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) if os.strerror(code) in str(error))
+    return next(told, (error.errno or 0) if isinstance(error, OSError) else None)
 
 
 def message_of(error: BaseException) -> tuple[str, int]:
@@ -47,10 +59,13 @@ def message_of(error: BaseException) -> tuple[str, int]:
         return str(error), error.exit_status
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted. Nothing was left half written.", 3
-    if isinstance(error, MemoryError):
+    if isinstance(error, BrokenPipeError):
+        return "Standard output was closed before the end. For the whole result, write it to a file.", 3
+    if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
         return "Out of memory. Close other programs, or split the file.", 3
     if isinstance(error, OSError):
-        return f"{error.filename or 'A file'}: {error.strerror or error}. Check it and run again.", 2
+        status = 3 if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EMFILE) else 2
+        return f"{error.filename or 'A file'}: {error.strerror or error}. Check it and run again.", status
     if os.environ.get("PUMICE_TRACEBACK"):
         traceback.print_exception(error)
     cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
@@ -61,7 +76,7 @@ def missing_extra(extra: str, purpose: str) -> InputError:
     return InputError(f"{purpose} needs the extra '{extra}'. In Pumice's folder, run: pip install '.[{extra}]'")
 
 
-def first_problem(error: ValidationError) -> str:
+def first_problem(error: "ValidationError") -> str:
     """Pydantic's report as one clause."""
     problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))

@@ -5,7 +5,6 @@ and count only once the catalog, which is replaced whole, names them.
 """
 
 import hashlib
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,15 +17,16 @@ from pydantic import BaseModel
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError, writing
 from pumice.model.layout import ReadOptions
-from pumice.store.atomic import PRIVATE, whole_file
-from pumice.store.places import Place
+from pumice.store.atomic import PRIVATE, sync_folder, whole_file
+from pumice.store.places import Place, remove
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import FileName
 from pumice.store.slimmed import SlimmedFile
-from pumice.store.versioned import read_index
+from pumice.store.versioned import read_index, sealed
 
 VERSION = 1
 CATALOG, LOCK = "archive.json", ".lock"
+BUSY = ".loading"  # from the start of a run to its good end
 NO_CHANCE = 20  # records
 EDGE = 256  # bytes at the end of what was loaded, which tell at a glance if a file may be that one
 
@@ -103,7 +103,7 @@ class Catalog(BaseModel):
     seen: dict[str, tuple[int, int]] = {}  # the size and time of each file that is wholly loaded, to pass it unread
 
     def to_bytes(self) -> bytes:
-        return self.model_dump_json(exclude_defaults=True).encode()
+        return sealed(self.model_dump_json(exclude_defaults=True).encode())
 
     def known(self, data: memoryview, source: str, inode: int) -> File | None:
         """The loaded file that this one is, or has grown from. A few equal lines of two hosts are chance."""
@@ -171,26 +171,34 @@ class Archive:
                     if any(path.glob("source=*")):
                         raise InputError(f"{path} has parts and no {CATALOG}. Put that back from a backup.")
                     Archive(path, Catalog(archive=VERSION)).commit()
-                (archive := cls.open(path)).sweep()
+                archive = cls.open(path)
+                # With no run cut short, such parts were loaded after the catalog was, say, copied to a backup.
+                if not (path / BUSY).exists() and (strays := archive.strays()):
+                    raise InputError(
+                        f"{path / CATALOG} does not name {min(strays)}, and so is older than the parts. Put back "
+                        "a later one, or move such parts elsewhere: pumice restore still opens each."
+                    )
+                (path / BUSY).touch(PRIVATE)
+                sync_folder(path)
+                archive.sweep()
                 yield archive
+                (path / BUSY).unlink()
 
     def commit(self, *new: str) -> None:
         """The names of the `new` parts reach the disk before the catalog that relies on them."""
-        for folder in (
-            {each for name in new for each in list((self.path / name).parents)[:3]} if os.name == "posix" else ()
-        ):
-            handle = os.open(folder, os.O_RDONLY)
-            os.fsync(handle)
-            os.close(handle)
+        for folder in {each for name in new for each in list((self.path / name).parents)[:3]}:
+            sync_folder(folder)
         with whole_file(self.path / CATALOG) as file:
             file.write(self.catalog.to_bytes())
 
-    def sweep(self) -> None:
-        """Delete the parts that the catalog does not name."""
+    def strays(self) -> set[Path]:
+        """The files of parts that the catalog does not name."""
         named = {each for name in self.catalog.parts for each in (self.path / name, beside(self.path / name))}
-        found = [*self.path.glob("source=*/date=*/*part-*.parquet*"), *self.path.glob(f".{CATALOG}.*.partial")]
-        for path in set(found) - named:
-            path.unlink()
+        return set(self.path.glob("source=*/date=*/*part-*.parquet*")) - named
+
+    def sweep(self) -> None:
+        for path in self.strays().union(self.path.glob(f".{CATALOG}.*.partial")):
+            remove(path)
         for folder in (*self.path.glob("source=*/date=*"), *self.path.glob("source=*")):
             with suppress(OSError):
                 folder.rmdir()

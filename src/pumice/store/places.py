@@ -17,7 +17,7 @@ from pumice.formats.several import is_data, oldest_first
 from pumice.model.errors import InputError, PumiceError, writing
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
-from pumice.store.atomic import PRIVATE, whole_file
+from pumice.store.atomic import PRIVATE, swap, whole_file, workshop
 from pumice.store.hadoop import Remote
 
 Place: TypeAlias = Path | Remote
@@ -105,7 +105,7 @@ def local_copy(source: Source) -> Source:
     return Source(source.name, path, scratch=scratch, encoding=source.encoding)
 
 
-def _beside(place: Place, state: str) -> Place:
+def _beside(place: Remote, state: str) -> Remote:
     return place.with_name(f".{place.name[:50]}.{secrets.token_hex(4)}.{state}")
 
 
@@ -138,7 +138,7 @@ def put(local: Path, place: Place) -> None:
             return shutil.copyfileobj(read, file)
     if place.is_dir():
         raise InputError(f"{place} is a folder. Give the output a file's name.")
-    draft = place.with_name(_beside(place, "partial").name)
+    draft = _beside(place, "partial")
     try:
         draft.put(local)
         draft.replace(place)
@@ -159,31 +159,36 @@ def remove(place: Place) -> None:
 def folder_at(place: Place, check: Callable[[], None]) -> Iterator[Place]:
     """A private folder that tasks fill. It takes the place of an earlier one, if `check` lets that go."""
     check()
-    place, earlier = place.resolve(), _beside(place.resolve(), "earlier")
-    draft = _beside(place, "partial")
-    with writing(Path(str(place))):
-        if isinstance(draft, Path):
-            draft.parent.mkdir(parents=True, exist_ok=True)
-        draft.mkdir(0o700)
-        try:
-            yield draft
-            for each in draft.files() if isinstance(draft, Remote) else list(draft.rglob(".*.partial")):
-                if each.name.startswith(".") and each.suffix == ".partial":  # a killed task's
-                    remove(each)
+    with writing(str(place)), _folder_at(place.resolve(), check) as draft:
+        yield draft
+        for each in draft.files() if isinstance(draft, Remote) else list(draft.rglob(".*.partial")):
+            if each.name.startswith(".") and each.suffix == ".partial":  # a killed task's
+                remove(each)
+
+
+@contextmanager
+def _folder_at(place: Place, check: Callable[[], None]) -> Iterator[Place]:
+    if isinstance(place, Path):
+        with workshop(place) as own:
+            own.mkdir(0o700)
+            yield own
             check()
-            if is_replacing := place.exists():
-                _rename(place, earlier)
-            try:
-                _rename(draft, place)
-            except BaseException:
-                if is_replacing:
-                    _rename(earlier, place)
-                raise
-            remove(earlier)
-        finally:
-            with suppress(OSError, PumiceError):  # the job's own error is the one to tell
-                remove(draft)
-
-
-def _rename(place: Place, target: Place) -> None:
-    place.rename(target)  # type: ignore[arg-type]
+            swap(own, place, [each.name for each in place.iterdir()] if place.exists() else None)
+        return
+    draft, earlier = _beside(place, "partial"), _beside(place, "earlier")
+    draft.mkdir(0o700)
+    try:
+        yield draft
+        check()
+        if is_replacing := place.exists():
+            place.rename(earlier)
+        try:
+            draft.rename(place)
+        except BaseException:
+            if is_replacing:
+                earlier.rename(place)
+            raise
+        earlier.remove()
+    finally:
+        with suppress(OSError, PumiceError):  # the job's own error is the one to tell
+            draft.remove()

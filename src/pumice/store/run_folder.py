@@ -14,7 +14,7 @@ from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
-from pumice.store.atomic import new_file
+from pumice.store.atomic import new_file, recover
 from pumice.store.places import Place, is_same, is_within, source_at
 from pumice.store.versioned import read_index
 
@@ -61,6 +61,8 @@ class RunFolder:
 
     @classmethod
     def open(cls, path: Place) -> Self:
+        if isinstance(path, Path) and not path.exists():
+            recover(path.resolve().parent)
         if not path.exists():
             raise InputError(f"{path} does not exist. Give the folder that clean wrote, or the file that slim did.")
         if not (path / MANIFEST).is_file():
@@ -149,7 +151,7 @@ def in_the_way(folder: Place) -> InputError:
 
 def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     """The files of an earlier run in `folder`. Refuses a place where a new run would destroy something."""
-    place = folder.resolve()
+    recover((place := folder.resolve()).parent)
     if any(path.resolve() == place for path in source.paths):
         raise InputError(f"The output {folder} is the input. Give -o the name of a new folder.")
     if not place.exists():

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO, Self
 
 from pydantic import BaseModel
 
 from pumice.formats.several import PARTS_INDEX
 from pumice.model.errors import InputError
+from pumice.model.scratch import scratch_folder
 from pumice.store.archive import Headless
 from pumice.store.places import Place
 from pumice.store.run_folder import RESTORE, FileName
@@ -45,10 +45,10 @@ def fetched(place: Place) -> Iterator[Path]:
     if isinstance(place, Path):
         yield place
         return
-    with TemporaryDirectory(prefix="pumice-") as here:
+    with scratch_folder() as here:
         for name in place.name, place.name + RESTORE:
-            place.with_name(name).get(Path(here, name))
-        yield Path(here, place.name)
+            place.with_name(name).get(here / name)
+        yield here / place.name
 
 
 @dataclass(frozen=True)
