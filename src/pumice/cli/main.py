@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +21,7 @@ from pumice.cli.commands import (
     transforming,
     workbench,
 )
+from pumice.cli.running import stops
 
 app = typer.Typer(
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
@@ -62,8 +64,13 @@ def _options(
 
 
 def run() -> None:
-    for stream in sys.stdout, sys.stderr:
+    stops.listen()
+    if not os.environ.get("PUMICE_TRACEBACK"):
+        sys.unraisablehook = lambda _: None  # a writer that was cut short fails again as it is collected
+    for name in "stdout", "stderr":
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115  (it is None if the caller closed it)
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        setattr(sys, name, stream)
     if "://" in "".join(sys.argv[1:2]):  # the usual message would repeat it, password and all
         print("pumice: Give a command before the URL, such as profile or clean.", file=sys.stderr)
         sys.exit(2)
