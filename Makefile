@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing workbench spark
+PARSERS ?= delimited logs rules recipe step
+SECONDS_EACH ?= 60
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench fuzz
 
 demo: $(INSTALLED)
 	$(BIN)/pumice clean examples/orders.csv -o demo --key order --force
@@ -20,6 +22,10 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --requirement benchmarks/peers.txt
 	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
+
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet atheris
+	for name in $(PARSERS); do $(BIN)/python fuzz/run.py $$name -max_total_time=$(SECONDS_EACH) || exit; done
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pumice needs Python 3.11 or later: set PYTHON.")'

@@ -18,9 +18,30 @@ from pumice.model.source import Source
 from pumice.model.step import STEPS, Step, TableName
 
 VERSION = 1
-# The base loader leaves every scalar as text, so a typed 01001 or no stays as it was typed.
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """The base loader leaves every scalar as text, so a typed 01001 or no stays as it was typed."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        """PyYAML would keep the last of two equal keys, and so a second `steps:` would drop the first's."""
+        mapping, seen = super().construct_mapping(node, deep), set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} comes twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return mapping
+
+
+def read_yaml(text: str | bytes, name: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except RecursionError:
+        raise InputError(f"{name} is nested too deeply. Check its brackets.") from None
+    except yaml.YAMLError as error:
+        problem = re.sub(r'\s+in "<[^>]*>",', " at", " ".join(str(error).split()))
+        raise InputError(f"{name} is not valid YAML: {problem}.") from error
 
 
 class Origin(BaseModel):
@@ -124,14 +145,10 @@ class Recipe:
 
     @classmethod
     def from_yaml(cls, text: str | bytes, name: str = "The recipe") -> Self:
-        try:
-            # An emptied list of steps is left as a bare key, which this loader reads as "".
-            loaded = yaml.load(text, _Loader)
-            fields = {key: value for key, value in loaded.items() if value != ""} if isinstance(loaded, dict) else {}
-        except yaml.YAMLError as error:
-            problem = re.sub(r'\s+in "<[^>]*>",', " at", " ".join(str(error).split()))
-            raise InputError(f"{name} is not valid YAML: {problem}.") from error
-        if "recipe" not in fields:
+        loaded = read_yaml(text, name)
+        # An emptied list of steps is left as a bare key, which this loader reads as "".
+        fields = {key: value for key, value in loaded.items() if value != ""} if isinstance(loaded, dict) else {}
+        if not isinstance(fields.get("recipe"), str):
             raise InputError(f"{name} is not a recipe: it has no line 'recipe: {VERSION}'. Give a run's recipe.yaml.")
         if fields["recipe"] != str(VERSION):
             raise InputError(f"{name} has format {fields['recipe']}, and this version reads {VERSION}. Upgrade Pumice.")
@@ -156,7 +173,8 @@ def _dump(data: object, flow: bool | None) -> str:
 
 
 def step_from(entry: dict[str, Any], place: str) -> Step:
-    name = str(entry.pop("step", ""))
+    if not isinstance(name := entry.pop("step", ""), str):
+        raise InputError(f"{place}: 'step' takes one name, such as trim.")
     if name not in STEPS:
         close = difflib.get_close_matches(name, STEPS, 1)
         advice = f"Did you mean {close[0]}?" if close else f"The steps are {listed(sorted(STEPS), len(STEPS))}."

@@ -29,6 +29,8 @@ T = TypeVar("T")
 _OPENERS = ("unique", "never", "required", "newest")
 _ORDERS = ("<", "<=", ">", ">=")
 _BACKTICKS = "A name with spaces or signs goes in backticks: `unit price`."
+_COUNT = "[0-9]{1,18}"  # fits in 64 bits
+_LIST_OR_TABLE = 'Write in ("a", "b") for a list, or in table "other.csv" (id).'
 _LONGEST_AGE = 10**5
 
 
@@ -133,7 +135,7 @@ class _Line:
 
     def _found_in(self, names: tuple[str, ...]) -> Rule:
         tokens = self.tokens
-        tokens.expect("table", advice='Write in ("a", "b") for a list, or in table "other.csv" (id).')
+        tokens.expect("table", advice=_LIST_OR_TABLE)
         table, theirs = self._constant().text, names
         if tokens.skip("("):
             theirs = self._several(lambda: _unquoted(self._name_token().text))
@@ -157,9 +159,10 @@ class _Line:
         if isinstance(rule, language.AtLeast | language.Newest):
             tokens.fail("this rule is about the whole table, so it has no rows to allow. Use warn.")
         token = tokens.take()
-        if token.kind == "number" and tokens.skip("%") and 0 <= float(token.text) <= 100:
+        is_number = token.kind == "number" and not re.search("[eE].{5}", token.text)  # Decimal limits its exponent
+        if is_number and tokens.skip("%") and 0 <= float(token.text) <= 100:
             return token.text + "%"
-        if not re.fullmatch("[0-9]+", token.text) or tokens.all[tokens.at - 1] is not token:
+        if not re.fullmatch(_COUNT, token.text) or tokens.all[tokens.at - 1] is not token:
             tokens.fail("allow takes a share, such as 0.1%, or a number of rows.", token)
         tokens.skip("rows", "row")
         return token.text
@@ -184,7 +187,7 @@ class _Line:
         return Term(self._name(), self._constant() if self.tokens.skip("=") else None)
 
     def _count(self) -> int:
-        if not re.fullmatch("[0-9]{1,18}", self.tokens.next.text):
+        if not re.fullmatch(_COUNT, self.tokens.next.text):
             self.tokens.unexpected("a whole number", advice="Write it in plain digits.")
         return int(self.tokens.take().text)
 
@@ -201,7 +204,7 @@ class _Line:
         return Constant(self.tokens.take().text[1:-1].replace(token.text[0] * 2, token.text[0]))
 
     def _list(self) -> tuple[Constant, ...]:
-        self.tokens.expect("(", advice='Write in ("a", "b") for a list, or in table "other.csv" (id).')
+        self.tokens.expect("(", advice=_LIST_OR_TABLE)
         values = self._several(self._constant)
         self.tokens.expect(")", ",")
         return values

@@ -8,10 +8,8 @@ import shlex
 from collections.abc import Mapping
 from typing import Any, get_origin
 
-import yaml
-
 from pumice.model.errors import InputError
-from pumice.model.recipe import step_from
+from pumice.model.recipe import read_yaml, step_from
 from pumice.model.step import STEPS, TABLE_NAME, Step
 from pumice.steps.column_step import comma_list
 
@@ -30,13 +28,10 @@ def step_of(given: Step | str | Mapping[str, Any], place: str) -> Step:
         return step_from(dict(given), place)
     if not isinstance(given, str):
         raise InputError(f"{place} must be a text, a dict or a Step.")
+    if re.search("[\ud800-\udfff]", given):  # how Python passes on such bytes
+        raise InputError(f"{place} has bytes that are not UTF-8. Set the terminal, or save the script, to UTF-8.")
     if given.lstrip().startswith("{"):
-        try:
-            return step_from(yaml.load(given, yaml.BaseLoader), place)
-        except yaml.YAMLError as error:
-            raise InputError(
-                f"{place} starts with {{ and is not valid YAML: {getattr(error, 'problem', '')}."
-            ) from error
+        return step_from(read_yaml(given, place), place)
     line = re.match(_LINE, given).groupdict()  # type: ignore[union-attr]
     if (name := line["step"].replace("-", "_")) not in STEPS:
         return step_from({"step": name}, place)
