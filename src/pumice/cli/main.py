@@ -69,7 +69,7 @@ def run() -> None:
         sys.unraisablehook = lambda _: None  # a writer that was cut short fails again as it is collected
     for name in "stdout", "stderr":
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115  (it is None if the caller closed it)
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        stream.reconfigure(errors="backslashreplace")
         setattr(sys, name, stream)
     if "://" in "".join(sys.argv[1:2]):  # the usual message would repeat it, password and all
         print("pumice: Give a command before the URL, such as profile or clean.", file=sys.stderr)

@@ -26,7 +26,7 @@ from pumice.model.scratch import scratch_folder
 from pumice.model.source import Source
 from pumice.store.archive import LOCK, Archive, is_archive
 from pumice.store.places import Place, folder_at, is_within, place_of, put, whole_at
-from pumice.store.run_folder import RECIPE, RESTORE, RunFolder, check_output_file
+from pumice.store.run_folder import MANIFEST, RECIPE, RESTORE, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
 from pumice.store.slimmed_parts import SlimmedParts, fetched
 
@@ -79,7 +79,8 @@ def restore(
     destination = (
         Destination.at(destination.place.resolve()) if destination.place and not engine.is_local else destination
     )
-    if is_archive(place) or (place / LOCK).is_file():  # one that has lost its catalog is refused as an archive
+    # An archive that has lost its catalog is refused as one.
+    if is_archive(place) or ((place / LOCK).is_file() and not (place / MANIFEST).exists()):
         return _unarchived(engine, opened_at(place), destination, files or "*", step)
     if files:
         raise InputError("--files chooses among the files of an archive, and this is none.")
