@@ -310,3 +310,35 @@ def test_a_later_catalog_is_told_from_a_damaged_one(catalog, message, logs):
     (logs.archive / "archive.json").write_text(catalog)
     with pytest.raises(InputError, match=message):
         logs.numbers()
+
+
+def test_a_log_read_in_many_blocks_and_cuts_has_the_times_that_it_has_in_one(tmp_path, monkeypatch):
+    """Only the last lines tell that the day comes first, and the first have no time."""
+    days = [""] * 30 + [f"{day:02}/03/2024 10:00:00" for day in (1, 2, 13) for _ in range(60)]
+    (log := tmp_path / "fw.csv").write_text("at,n\n" + "".join(f"{day},{n}\n" for n, day in enumerate(days)))
+    monkeypatch.setattr("pumice.formats.text.BLOCK", 100)
+    monkeypatch.setattr("pumice.model.span._BLOCK", 70)
+    monkeypatch.setattr("pumice.jobs.log_survey._MOST_ROWS", 100)
+    pumice.ingest(log, archive := tmp_path / "archive", time="at", quiet_for=0, header_rows=1)
+    counts = pumice.query(archive, "select event_date, count(*) as n from t group by 1 order by 1").data
+    assert counts.cast(str).rows() == [("2024-03-01", "90"), ("2024-03-02", "60"), ("2024-03-13", "60")]
+    [back] = pumice.restore(archive, tmp_path / "back").output.iterdir()
+    assert back.read_bytes() == log.read_bytes()
+
+
+def test_the_live_file_of_a_rotation_is_not_called_safe_to_delete(tmp_path):
+    (logs := tmp_path / "logs").mkdir()
+    for day, name in enumerate(("fw.csv.1", "fw.csv"), 1):
+        (logs / name).write_text(f"time,n\n2024-05-0{day} 10:00:00,{day}\n")
+        os.utime(logs / name, (0, 1_715_000_000))
+    pumice.ingest(logs, archive := tmp_path / "archive")
+    assert pumice.verify(archive, sources=logs).safe == [str(logs / "fw.csv.1")]
+
+
+def test_a_query_of_a_damaged_part_gives_no_answer(tmp_path):
+    (log := tmp_path / "fw.csv").write_text("time,n\n2024-05-01 10:00:00,1\n")
+    pumice.ingest(log, archive := tmp_path / "archive", quiet_for=0)
+    [part] = archive.rglob("*.parquet")
+    part.write_bytes(part.read_bytes().replace(b"parquet-cpp", b"parquet-CPP"))
+    with pytest.raises(pumice.InputError, match="damaged"):
+        pumice.query(archive, "select count(*) from t")

@@ -196,3 +196,8 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(save, tmp_p
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
     runs = [subprocess.run(words, env=environment, capture_output=True, text=True) for _ in range(2)]
     assert [(each.stdout, each.stderr.count("Compiling")) for each in runs] == [("a\n1\n2\n", 1), ("a\n1\n2\n", 0)]
+
+
+def test_an_argument_too_many_is_repeated_without_its_password(command):
+    done = command("verify", "archive", "postgresql://ann:secret@localhost/shop")
+    assert ("ann:***@" in done.stderr, "secret" in done.stderr) == (True, False)

@@ -43,3 +43,9 @@ def test_wide_rows_are_shown_with_their_cells_whole(command, save):
 
 def test_a_columns_name_cannot_drive_the_terminal(command, save):
     assert "[/b]\\x1b[2J" in command("query", save("[/b]\x1b[2J,n\nx,1\n"), "select * from t").stdout
+
+
+@pytest.mark.parametrize("log", ["archive"], indirect=True)
+def test_another_command_says_how_to_read_an_archive(log):
+    with pytest.raises(pumice.InputError, match="pumice query"):
+        pumice.profile(log)

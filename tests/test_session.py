@@ -236,6 +236,29 @@ def test_results_that_someone_may_have_edited_are_set_aside(start, towns, tmp_pa
     assert_replays(session, towns, tmp_path)
 
 
+def test_the_columns_that_clean_protected_stay_so(start, towns, tmp_path):
+    pumice.clean(towns, folder := tmp_path / "run", protect="city")
+    session = start(folder)
+    before = session.now.table.collect()["city"]
+    assert s.finding_groups(session)["safe"] == 0 and s.cell(session, 3, "city")["finding"]
+    for action in (
+        lambda: s.decide(session, Choice(at=3), True),
+        lambda: s.correct(session, 0, {"city": "york"}),
+        lambda: s.add_step(session, {"step": "case", "column": "*", "to": "upper"}),
+        lambda: s.add_step(session, {"step": "drop", "columns": ["city"]}),
+        lambda: s.add_step(session, {"step": "view", "sql": "SELECT upper(city) AS city FROM t"}),
+    ):
+        with pytest.raises(InputError, match="city is protected"):
+            action()
+    s.add_step(session, {"step": "copy", "source": "city", "into": "town"})
+    s.remove_redundant(session, ["city", "town"])
+    s.merge_duplicates(session, only_confirmed=True)
+    s.remove_row(session, 0)
+    with pytest.raises(InputError, match="city is protected"):
+        s.edit_step(session, 0, {"step": "case", "column": "city", "to": "upper"})
+    assert session.now.table.collect()["city"].equals(before[1:])
+
+
 def test_two_sessions_do_not_overwrite_each_other(start, towns):
     one, other = start(towns), start(towns)
     s.remove_row(one, 0)

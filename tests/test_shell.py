@@ -75,6 +75,7 @@ def test_odd_names_go_through_and_come_back(command, save, name):
     source = save("city,n\nOslo,1\nRome,2\n", f"{name}/{name}.csv")
     for call in (
         ("clean", name, "-o", f"{name} run"),
+        ("profile", f"{name}/*.csv"),
         ("slim", source, "-o", f"{name}.parquet"),
         ("query", f"{name}.parquet", "select city from t"),
         ("restore", f"{name}.parquet", "-o", f"{name} back.csv"),
@@ -91,3 +92,12 @@ def test_backslashes_survive_a_step_and_its_recipe(command, save):
     step = r"append new\table.csv" if os.name == "posix" else r"append .\table.csv"
     command("transform", source := save("b\n1\n"), step, "--recipe", "r.yaml")
     assert command("apply", "r.yaml", source, "-o", "-").stdout == "b\n1\n2\n"
+
+
+def test_an_archive_keeps_parts_whose_folder_is_listed_in_another_case(command, save):
+    command("ingest", save("time,n\n2024-05-01 10:00:00,1\n", "fw.csv"), "-o", "archive", "--quiet-for", "0")
+    Path("archive/source=fw.csv").rename("archive/source=FW.csv")
+    if not Path("archive/source=fw.csv").exists():
+        Path("archive/source=fw.csv").symlink_to("source=FW.csv")
+    command("ingest", "fw.csv", "-o", "archive", "--quiet-for", "9999")
+    assert command("verify", "archive").exit_code == 0

@@ -154,7 +154,15 @@ def test_merged_rows_keep_their_types_and_formats(customers, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "call", ["dedupe in.csv", "link in.csv in.csv", "check in.csv --rules a.rules", "query in.csv a.sql"]
+    "call",
+    [
+        "convert in.csv",
+        "pseudonymize in.csv --columns a --key-file k",
+        "dedupe in.csv",
+        "link in.csv in.csv",
+        "check in.csv --rules a.rules",
+        "query in.csv a.sql",
+    ],
 )
 def test_one_sheet_never_replaces_several(command, customers, save, call):
     for name, content in {"in.csv": "a,b\nx,1\n", "a.rules": "unique a", "a.sql": "select * from t"}.items():
@@ -162,3 +170,9 @@ def test_one_sheet_never_replaces_several(command, customers, save, call):
     before = customers.read_bytes()
     assert "other sheets" in command(*call.split(), "-o", customers).stderr
     assert customers.read_bytes() == before
+
+
+def test_clean_with_dedupe_keeps_types_and_formats_too(customers, tmp_path):
+    assert "other sheets" in pumice.clean(customers, tmp_path / "run", dedupe=True).notes[-1]
+    cell = openpyxl.load_workbook(tmp_path / "run" / "clean.xlsx")["Customers"]["D2"]
+    assert (cell.value, cell.number_format) == (1.5, "0.00")

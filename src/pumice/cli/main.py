@@ -5,9 +5,10 @@ import logging
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import pumice
 from pumice.cli.commands import (
@@ -23,7 +24,19 @@ from pumice.cli.commands import (
 )
 from pumice.cli.running import stops
 
+
+class _Program(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if "://" in (said := getattr(error, "message", "")):  # it repeats an argument, password and all
+                error.message = str(pumice.InputError(said))
+            raise
+
+
 app = typer.Typer(
+    cls=_Program,
     help="Clean tables on your own machine. Every change is explained, and the original can always be had back.",
     epilog="Start with: pumice clean customers.csv",
     no_args_is_help=True,
@@ -77,4 +90,4 @@ def run() -> None:
     logging.getLogger("pumice").setLevel(logging.INFO)
     logging.getLogger("pumice").addHandler(logging.StreamHandler())
     gc.set_threshold(100_000)  # imports make many objects, and a job makes few cycles
-    app()
+    app(windows_expand_args=False)  # it would expand * and %NAME% in SQL, steps and patterns; globs are our own job

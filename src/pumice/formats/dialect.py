@@ -97,6 +97,8 @@ class Dialect:
 
     def _whole(self, text: str) -> tuple[int, bool]:
         """How much of an unfinished text is whole records, and whether those are strict."""
+        if "\n" not in text and "\r" not in text:  # the grammar would take gigabytes to find no record
+            return 0, False
         cut = self._likely_end(text)
         if cut > 0 and self._is_strict(text[:cut]):
             return cut, True
@@ -113,6 +115,8 @@ class Dialect:
                 yield Chunk(block, True, False)
                 continue
             text = rest + decoded(block)
+            if len(text) > LONGEST_RECORD and all(text.find(end, 0, LONGEST_RECORD) < 0 for end in "\r\n"):
+                raise InputError(f"A line has over {LONGEST_RECORD:,} characters, which is the limit.")
             if not following:
                 yield Chunk(text, self._is_strict(text), True)
                 return

@@ -41,7 +41,8 @@ def _is_glob(path: Path) -> bool:
 def files_in(path: Path) -> list[Path]:
     if not path.is_dir() and not _is_glob(path):
         return [path]
-    pattern = str(Path(glob.escape(str(path)), "**")) if path.is_dir() else str(path)
+    folder = next((each for each in (path, *path.parents) if each.is_dir()), Path())  # its brackets are no pattern
+    pattern = str(Path(glob.escape(str(folder)), "**" if folder == path else Path(*path.parts[len(folder.parts) :])))
     found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207  (unlike Path.glob, it passes over hidden files)
     return sorted((file for file in found if file.is_file() and is_data(file.name.lstrip("."))), key=oldest_first)
 

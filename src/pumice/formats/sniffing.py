@@ -124,7 +124,8 @@ def _dialect(sample: str, given: ReadOptions, name: str) -> Dialect:
     if len(separators) > 1 or odd_quoting or odd_escapes:
         from clevercsv.detect import Detector
 
-        if choice := Detector().detect(sample[:_HEAD_CHARACTERS], delimiters=separators):
+        # CleverCSV raises at a NUL.
+        if choice := Detector().detect(sample[:_HEAD_CHARACTERS].replace("\0", "?"), delimiters=separators):
             found = ReadOptions(
                 separator=choice.delimiter or separators[0],
                 quote="'" if odd_quoting and choice.quotechar == "'" else '"',

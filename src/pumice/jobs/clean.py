@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -29,6 +29,7 @@ from pumice.jobs.inputs import (
 )
 from pumice.jobs.outputs import DatabaseTarget, Destination, changes_of, write_copies
 from pumice.jobs.rule_files import RuleFile, Rules
+from pumice.jobs.workbook_outputs import LEFT_BEHIND, write_reshaped
 from pumice.model.errors import InputError
 from pumice.model.findings import Findings
 from pumice.model.layout import ReadOptions
@@ -139,6 +140,8 @@ def clean(
         if gone := [name for name in table.columns if name not in repaired.types]:
             steps = [*steps, effect.step]
             notes.append(f"Removed as redundant: {listed(gone, 20)}. recipe.yaml has the reasons.")
+    if repaired.reshaped and table.layout.sheet:
+        notes.append(LEFT_BEHIND.format("clean.xlsx"))
     if any(rule.kind in ("size", "freshness") for rule in given):
         notes.append("Rules on the whole table point at no cell, so only check tests them.")
     if policy.is_log and log is None and accept == "safe":
@@ -189,14 +192,15 @@ def output_name(table: Table) -> str:
     return "clean" if layout.parts else "clean" + own_suffix(layout) + layout.source.compression
 
 
-def _manifest(table: Table) -> run_folder.Manifest:
+def _manifest(table: Table, protected: Collection[str]) -> run_folder.Manifest:
     layout = table.layout
     suffix = layout.source.suffix if layout.format == "excel" else own_suffix(layout)
-    return run_folder.manifest_of(layout.source, suffix, output_name(table))
+    manifest = run_folder.manifest_of(layout.source, suffix, output_name(table))
+    return manifest.model_copy(update={"protected": sorted(protected)})
 
 
-def begin_folder(table: Table, draft: Path) -> None:
-    run_folder.begin(table.layout.source, draft, _manifest(table))
+def begin_folder(table: Table, draft: Path, protected: Collection[str] = ()) -> None:
+    run_folder.begin(table.layout.source, draft, _manifest(table, protected))
 
 
 def _check_on_cluster(place: Place, source: Source, force: bool) -> None:
@@ -258,14 +262,15 @@ class Cleaned:
         if self.engine.is_local:
             folder = local_path(str(place))
             with whole_folder(folder, run_folder.files_to_replace(folder, self.table.layout.source, force)) as draft:
-                begin_folder(self.table, draft)
+                begin_folder(self.table, draft, self.policy.protected)
                 yield draft
             return
         from pumice.jobs.cluster.run_folders import run_folder_at
 
         _check_on_cluster(place, self.table.layout.source, force)
         changed = [name for step in self.recipe.steps for name in step.writes]
-        with run_folder_at(self.engine, place, force, self.table, _manifest(self.table), changed) as draft:
+        manifest = _manifest(self.table, self.policy.protected)
+        with run_folder_at(self.engine, place, force, self.table, manifest, changed) as draft:
             yield draft
 
     def write_results(self, draft: Path) -> Recipe:
@@ -282,7 +287,7 @@ class Cleaned:
         """Gives the SHA-256 that a replay must match, if there is one file that it would write alike."""
         layout = self.table.layout
         if self.table.reshaped:
-            Destination(path, path.name).write(self.engine, self.table, None)
+            write_reshaped(self.engine, self.table, Destination(path, path.name))
             return None
         changed = dict.fromkeys(name for step in self.recipe.steps for name in step.writes)
         if self.highlight:

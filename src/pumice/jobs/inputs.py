@@ -121,6 +121,13 @@ def source_of(data: Input | Source, options: ReadOptions, engine: Engine | None 
         from pumice.jobs.cluster.reading import source_on_cluster
 
         return source_on_cluster([place])
+    if len(places) == 1 and local_path(places[0]).is_dir():
+        from pumice.store.archive import CATALOG, LOCK, is_archive
+
+        if is_archive(place := local_path(places[0])):
+            raise InputError(f"{place} is an archive. Write its records to a file first, with pumice query and -o.")
+        if (place / LOCK).exists() and any(place.glob("source=*")):
+            raise InputError(f"{place} has an archive's parts and no {CATALOG}. Put that back from a backup.")
     return gather_files(list(map(local_path, places)))
 
 

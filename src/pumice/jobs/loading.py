@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 from pumice.jobs.archive_parts import PartWriter
 from pumice.jobs.inputs import load
-from pumice.jobs.log_files import Cut, Survey, source_of_log, unpacked
+from pumice.jobs.log_files import source_of_log, unpacked
+from pumice.jobs.log_survey import Cut, Survey
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
+from pumice.model.span import Span
 from pumice.steps import Recipe, Step
 from pumice.steps.running import run_steps
-from pumice.store.archive import EDGE, File, Piece, sha256
+from pumice.store.archive import EDGE, File, Piece
 from pumice.values.event_times import Wishes
 
 if TYPE_CHECKING:
@@ -44,23 +46,26 @@ class Loader:
         if not data or (known and known.size == len(data) and not lost):
             self.result.known += 1
             return True
-        survey = Survey.of(source, data, self.options, self.wishes, path.stat().st_mtime)
-        if not len(survey.times):
+        survey = Survey(data, self.options, self.wishes, path.stat().st_mtime)
+        if not survey.height:
             return True
         log, kept = (known.source, self._kept(known, survey, data)) if known else (log, [])
         repeats = [] if known else self._repeats(log, survey, data)
         start = kept[-1].end if kept else repeats[0].end if repeats else 0
-        has_more = survey.rows_in(start) < len(survey.times) and start < len(data)
-        again = [survey.cut(data, each.start, each.end) for each in kept if each in lost]
-        cuts, read = [*repeats, *again, *(survey.cuts(data, start) if has_more else ())], survey.layout.options
+        has_more = survey.rows_in(start) < survey.height and start < len(data)
+        again = [survey.cut(each.start, each.end) for each in kept if each in lost]
+        cuts, read = [*repeats, *again, *(survey.cuts(start) if has_more else ())], survey.layout.options
         recipe, columns = self._settled(source, read)
-        parts = [self.writer.write(_content(source, data, cut), cut.times, log, read, recipe, columns) for cut in cuts]
+        parts = [
+            self.writer.write(_content(source, data, cut), survey.times(cut.rows), log, read, recipe, columns)
+            for cut in cuts
+        ]
         stored.check_unchanged()
         pieces = {each.start: each for each in kept}
         for cut, (place, part) in zip(cuts, parts, strict=True):
             was = catalog.parts.get(pieces[cut.start].part or "") if cut.start in pieces else None
             part.is_repeat = was.is_repeat if was else any(cut is each for each in repeats)
-            digest = sha256(data[cut.start : cut.end])
+            digest = data[cut.start : cut.end].sha256
             pieces[cut.start] = Piece(
                 start=cut.start, end=cut.end, header=len(cut.header), sha256=digest, rows=part.rows, part=place
             )
@@ -70,11 +75,11 @@ class Loader:
             source=log,
             inode=inode,
             first_records=survey.first_records,
-            edge=str(data[max(end - EDGE, 0) : end], "latin-1"),
-            is_ended=data[end - 1] == ord("\n"),
+            edge=bytes(data[max(end - EDGE, 0) : end]).decode("latin-1"),
+            is_ended=bytes(data[end - 1 : end]) == b"\n",
             times=survey.said,
             pieces=list(pieces.values()),
-            tail=str(data[end:], "latin-1"),
+            tail=bytes(data[end:]).decode("latin-1"),
         )
         catalog.files = [*(each for each in catalog.files if each is not known), file]
         used = {piece.part for each in catalog.files for piece in each.pieces}
@@ -83,19 +88,19 @@ class Loader:
         if (
             new := file.rows
             - (known.rows if known else 0)
-            + sum(len(each.times) for each in again)
-            - sum(len(each.times) for each in repeats)
+            + sum(len(each.rows) for each in again)
+            - sum(len(each.rows) for each in repeats)
         ):
             self.result.loaded[name] = max(new, 0)
         notes = [f"{log}: {'; '.join(survey.said)}.", *(f"{name}: {note}" for note in survey.layout.notes)]
         self.result.notes += [note for note in notes if note not in self.result.notes]
         return True
 
-    def _kept(self, known: File, survey: Survey, data: memoryview) -> list[Piece]:
+    def _kept(self, known: File, survey: Survey, data: Span) -> list[Piece]:
         """The pieces that still hold. If a record was cut off, the last is loaded anew."""
         if known.size == len(data):
             return known.pieces
-        if survey.ends is None:
+        if not survey.can_be_cut:
             raise InputError(f"It is {known.name} and more, and its format cannot be read from the middle.")
         if known.is_ended and survey.rows_in(known.size) == known.rows:
             return known.pieces
@@ -103,15 +108,15 @@ class Loader:
             raise InputError(f"It is {known.name} and more, but a record that was cut off has since been merged.")
         return known.pieces[:-1]
 
-    def _repeats(self, log: str, survey: Survey, data: memoryview) -> list[Cut]:
+    def _repeats(self, log: str, survey: Survey, data: Span) -> list[Cut]:
         """A file that was trimmed at its head starts with the end of one that is loaded."""
         own = [each for each in self.writer.archive.catalog.files if each.source == log]
         if twin := next((each for each in own if each.first_records == survey.first_records), None):
             raise InputError(f"It starts like {twin.name}, and is shorter or edited, so it may repeat records.")
-        for file in own[:-_LATEST:-1] if survey.ends is not None and survey.times.n_unique() > 1 else ():
+        for file in own[:-_LATEST:-1] if survey.can_be_cut and survey.has_clock else ():
             edge = file.edge.encode("latin-1")
-            if file.is_ended and len(edge) == EDGE and (at := data.obj.find(edge, 0, file.size)) >= 0:  # type: ignore[attr-defined]
-                return [cut] if len((cut := survey.cut(data, 0, at + EDGE)).times) else []
+            for at in data[: file.size].places_of(edge) if file.is_ended and len(edge) == EDGE else ():
+                return [cut] if (cut := survey.cut(0, at + EDGE)).rows else []
         return []
 
     def _settled(self, source: Source, read: ReadOptions) -> tuple[str | None, list[str]]:
@@ -122,10 +127,10 @@ class Loader:
         return Recipe(tuple(each.step for each in effects)).to_yaml(), table.columns
 
 
-def _content(source: Source, data: memoryview, cut: Cut) -> Source:
+def _content(source: Source, data: Span, cut: Cut) -> Source:
     if cut.end - cut.start == len(data):
         return source
     with (scratch := Scratch()).file() as (path, file):
         file.write(cut.header)
-        file.write(data[cut.start : cut.end])
+        file.writelines(block for _, block in data[cut.start : cut.end].blocks())
     return Source(source.name, path, scratch=scratch)

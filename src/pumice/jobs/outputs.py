@@ -150,6 +150,9 @@ class Destination:
         elif self.database:
             self.database.write(engine, table, set(changed or ()))
         elif changed is None or table.reshaped or not self.path or not is_own_format(layout, self.name):
+            from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
+
+            check_no_sheet_is_lost(self)
             with self.file(layout.source) as file:
                 write_afresh(engine.partitions(table.frame.drop(ROW)), table.types, self.name, file, layout.bare)
         elif layout.parts:

@@ -16,6 +16,7 @@ from pumice.engines.engine import Engine, of_one_type
 from pumice.engines.local import LocalEngine
 from pumice.engines.sql import bounds_in, columns_in, explained, selected
 from pumice.engines.sql_times import in_utc
+from pumice.engines.threads import each_in_threads
 from pumice.formats.catalog import check_written, write_afresh
 from pumice.formats.several import PARTS_INDEX
 from pumice.formats.text import whole_text
@@ -217,22 +218,23 @@ def _archived(
 ) -> pl.LazyFrame:
     shown = {name: alias for name, alias in _aliases(archive).items() if wanted is None or alias in wanted}
     frames = [pl.LazyFrame(schema={**_OWN, **dict.fromkeys(shown.values(), pl.String())})]
-    for name, part in _parts_within(archive, first, last):
-        if only is None or name in only:
-            frame = _part(SlimmedFile.open(archive.fetched(name), is_checked=False), part, engine, shown)
-            types, time = frame.collect_schema(), column(part.time_column)
-            cells = (
-                as_text(column(own), types[own])
-                if own in types and types[own] != pl.String
-                else column(own)
-                if own in types
-                else pl.lit(None, pl.String)
-                for own in shown
-            )
-            own = time.alias(TIME), time.dt.date().alias(DAY), pl.lit(part.source).alias(SOURCE)
-            frames.append(
-                frame.select(*own, *(each.alias(alias) for each, alias in zip(cells, shown.values(), strict=True)))
-            )
+    parts = {name: part for name, part in _parts_within(archive, first, last) if only is None or name in only}
+    files = each_in_threads(SlimmedFile.open, list(map(archive.fetched, parts)))  # which proves their bytes
+    for part, slimmed in zip(parts.values(), files, strict=True):
+        frame = _part(slimmed, part, engine, shown)
+        types, time = frame.collect_schema(), column(part.time_column)
+        cells = (
+            as_text(column(own), types[own])
+            if own in types and types[own] != pl.String
+            else column(own)
+            if own in types
+            else pl.lit(None, pl.String)
+            for own in shown
+        )
+        own = time.alias(TIME), time.dt.date().alias(DAY), pl.lit(part.source).alias(SOURCE)
+        frames.append(
+            frame.select(*own, *(each.alias(alias) for each, alias in zip(cells, shown.values(), strict=True)))
+        )
     return pl.concat(frames)
 
 

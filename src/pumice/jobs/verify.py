@@ -11,7 +11,7 @@ import polars as pl
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.jobs.inputs import Location, local_path
-from pumice.jobs.log_files import QUIET, is_being_written, logs_in, source_of_log, unpacked
+from pumice.jobs.log_files import QUIET, is_being_written, is_live_name, logs_in, source_of_log, unpacked
 from pumice.model.errors import InputError, PumiceError
 from pumice.model.progress import tracked
 from pumice.store.archive import Archive
@@ -68,11 +68,14 @@ def _why_needed(archive: Archive, name: str, path: Path, faults: dict[str, str])
         return "cannot be read"
     if not (file := archive.catalog.known(data, source_of_log(name), path.stat().st_ino)):
         return "is not loaded"
-    if data[file.size :] not in (b"", file.tail.encode("latin-1")):
+    if bytes(data[file.size : file.size + len(file.tail) + 1]) not in (b"", file.tail.encode("latin-1")):
         return "has grown since it was loaded"
     if file.is_expired:
         return "has expired from the archive"
-    return "does not restore" if any(each.part in faults for each in file.pieces) else None
+    if any(each.part in faults for each in file.pieces):
+        return "does not restore"
+    is_rotated = sum(each.source == file.source for each in archive.catalog.files) > 1
+    return "is the live file of a rotation" if is_rotated and is_live_name(name) else None
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,7 +6,7 @@ from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table
 
-_LEFT_BEHIND = "{} has only this table's values. Any other sheets, titles, totals and formulas are not in it."
+LEFT_BEHIND = "{} has only this table's values. Any other sheets, titles, totals and formulas are not in it."
 
 
 def check_no_sheet_is_lost(destination: Destination | None) -> None:
@@ -33,4 +33,4 @@ def write_reshaped(engine: Engine, table: Table, destination: Destination) -> li
 
     with destination.file(layout.source) as file:
         rewrite_sheet(layout, engine.partitions(table.frame.drop(ROW)), table.types, file)
-    return [_LEFT_BEHIND.format(destination.name)]
+    return [LEFT_BEHIND.format(destination.name)]

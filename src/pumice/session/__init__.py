@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pumice.model.errors import message_of
+from pumice.model.scratch import scratch_folder
 from pumice.session.arriving import Arriving
 from pumice.session.editing import (
     add_step,
@@ -86,6 +87,7 @@ __all__ = [
     "remove_redundant",
     "remove_row",
     "rows_to_label",
+    "scratch_folder",
     "spellings",
     "step_at",
     "step_forms",

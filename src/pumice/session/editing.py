@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -110,9 +111,28 @@ def learn(session: Session, into: str, examples: Mapping[Place, str], using: Seq
     return _fields(step)
 
 
+def _appended(session: Session, stages: Sequence[Stage], steps: Sequence[Step]) -> list[Stage]:
+    made = appended(session.engine, stages, steps)
+    for before, after in pairwise(made[len(stages) - 1 :]):
+        for name in session.protected:
+            if name in before.table.types and _touches(before.table, after, name):
+                raise InputError(
+                    f'{name} is protected, so nothing was done. To change it, take it out of "protected" in run.json, '
+                    "and open the folder again."
+                )
+    return made
+
+
+def _touches(before: Table, after: Stage, name: str) -> bool:
+    """In a table that is made anew, as by SQL, any cell may differ."""
+    if name not in after.table.types or after.table.original is not before.original:
+        return True
+    return any(name in each.step.writes and (each.changed or each.step.moves_rows) for each in after.effects)
+
+
 def add_steps(session: Session, steps: Sequence[Step], action: str = "", **changes: Any) -> None:
     with session.lock:
-        stages = appended(session.engine, session.now.stages, steps)
+        stages = _appended(session, session.now.stages, steps)
         session.change(action or f"Step: {steps[0].describe()}", stages, **changes)
 
 
@@ -124,7 +144,7 @@ def edit_step(session: Session, entry: Place, step: Fields) -> None:
     """The later steps run again."""
     with session.lock:
         state, _ = session.now, _entry(session, entry)
-        stages = appended(session.engine, state.stages[: entry + 1], [step_from(dict(step), "The step")])
+        stages = _appended(session, state.stages[: entry + 1], [step_from(dict(step), "The step")])
         _rewrite(session, "Edit a step", entry, stages)
 
 
@@ -155,7 +175,7 @@ def _entry(session: Session, entry: int) -> tuple[Step, bool]:
 def remove_redundant(session: Session, columns: Sequence[str]) -> None:
     """Those of `columns` that the others still give."""
     table = session.now.table
-    found = Slim().settled(table, session.engine).removals or []
+    found = Slim(protect=session.protected).settled(table, session.engine).removals or []
     add_steps(session, [Slim(removals=[each for each in found if each.column in columns])])
 
 

@@ -79,4 +79,5 @@ def answer_pairs(session: Session, pairs: Sequence[tuple[Place, Place]], is_same
 
 
 def merge_duplicates(session: Session, only_confirmed: bool = False) -> None:
-    add_steps(session, [_step(session.now.work, only_same=only_confirmed)])
+    rules = {name: "first" for name in session.protected if name in session.now.table.types}
+    add_steps(session, [_step(session.now.work, only_same=only_confirmed, rules=rules)])

@@ -39,6 +39,11 @@ class Choice(BaseModel):
         return found.filter(True, **self.model_dump(exclude_none=True))
 
 
+def _with_protection(session: Session, found: pl.DataFrame) -> pl.DataFrame:
+    """No repair of a protected column is a safe one."""
+    return found.with_columns(pl.col("damage") & ~pl.col("column").is_in(session.protected))
+
+
 def finding_groups(session: Session) -> dict[str, Any]:
     """The findings by column and kind, the largest group first."""
     detected = session.detected
@@ -48,7 +53,7 @@ def finding_groups(session: Session) -> dict[str, Any]:
     )
     return {
         "groups": groups.to_dicts(),
-        "safe": detected.found["damage"].sum(),
+        "safe": _with_protection(session, detected.found)["damage"].sum(),
         "log": detected.log_signs,
         "edition": detected.edition,
     }
@@ -57,7 +62,9 @@ def finding_groups(session: Session) -> dict[str, Any]:
 def findings(session: Session, choice: Choice, count: Count = 200) -> dict[str, Any]:
     """The surest first. Each says how many are `alike`."""
     state, detected = session.now, session.detected
-    chosen = choice.among(detected.found).with_columns(alike=pl.len().over("column", "kind", "value", "suggestion"))
+    chosen = choice.among(_with_protection(session, detected.found)).with_columns(
+        alike=pl.len().over("column", "kind", "value", "suggestion")
+    )
     first = chosen.sort(
         pl.col("suggestion_confidence").round(2),
         pl.col("confidence").round(2),
@@ -98,7 +105,7 @@ def decide(session: Session, choice: Choice, accept: bool, edition: int | None =
     with session.lock:
         if edition not in (None, session.detected.edition):
             raise InputError("The findings have just changed, and nothing was done. Look at them again.")
-        chosen = choice.among(session.detected.found)
+        chosen = choice.among(_with_protection(session, session.detected.found))
         chosen = chosen.drop_nulls("suggestion") if accept else chosen
         if chosen.is_empty():
             raise InputError(

@@ -85,6 +85,7 @@ class Session:
         self.earlier: list[Work] = []
         self.folder: Folder | None = None
         self.is_resumed = False
+        self.protected: list[str] = []  # by the run of `clean` that made the folder
         given = data[0] if isinstance(data, list | tuple) and len(data) == 1 else data
         self._source: Callable[[], Source]
         if isinstance(given, str | Path) and "://" not in str(given) and (local_path(given) / MANIFEST).is_file():
@@ -206,6 +207,7 @@ class Session:
             self._source = lambda: source
             folder = self.folder = self.folder or folder_for(source, self._wanted, source.name)
             self.is_resumed = folder.exists
+            self.protected = RunFolder.open(folder.path).manifest.protected if folder.exists else []
             saved, recipe = folder.read() if folder.exists else (Work(self.options), Recipe())
             options = self.options if self.options.settled() else recipe.options_for(source)
             first = Stage(self.engine.load(open_reader(source, options), None if saved.entries else self._show))

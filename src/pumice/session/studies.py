@@ -179,7 +179,7 @@ def redundancy(session: Session, again: bool = False) -> dict[str, Any]:
     table = session.now.table
 
     def found() -> dict[str, Any]:
-        step = Slim().settled(table, session.engine)
+        step = Slim(protect=session.protected).settled(table, session.engine)
         removals = [
             {"column": each.column, "kind": each.kind, "inputs": each.reads, "reason": each.reason}
             for each in step.removals or ()

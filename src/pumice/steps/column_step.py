@@ -19,9 +19,14 @@ OLD, NEW = ROW + "old", ROW + "new"  # names that no column of the user's has
 
 
 def comma_list(given: object) -> object:
-    return (
-        [name.strip() for name in next(csv.reader([given], skipinitialspace=True))] if isinstance(given, str) else given
-    )
+    if not isinstance(given, str):
+        return given
+    try:
+        return [name.strip() for name in next(csv.reader([given], skipinitialspace=True))]
+    except csv.Error:
+        raise InputError(
+            f"{given[:60]!r} is no list of names. Put a name with a line break in double quotes."
+        ) from None
 
 
 Name = Annotated[str, Field(min_length=1)]

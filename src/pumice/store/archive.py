@@ -5,6 +5,7 @@ and count only once the catalog, which is replaced whole, names them.
 """
 
 import hashlib
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from pydantic import BaseModel
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError, writing
 from pumice.model.layout import ReadOptions
+from pumice.model.span import Span
 from pumice.store.atomic import PRIVATE, sync_folder, whole_file
 from pumice.store.places import Place, remove
 from pumice.store.restore_file import beside
@@ -29,10 +31,6 @@ CATALOG, LOCK = "archive.json", ".lock"
 BUSY = ".loading"  # from the start of a run to its good end
 NO_CHANCE = 20  # records
 EDGE = 256  # bytes at the end of what was loaded, which tell at a glance if a file may be that one
-
-
-def sha256(data: Any) -> str:
-    return hashlib.sha256(data).hexdigest()
 
 
 class Piece(BaseModel):
@@ -74,11 +72,11 @@ class File(BaseModel):
         path = PurePosixPath(split_compression(self.name)[0])
         return str(path.with_name(f"{self.pieces[0].sha256[:8]}-{path.name}"))
 
-    def begins(self, data: memoryview) -> bool:
+    def begins(self, data: Span) -> bool:
         """Whether `data` starts with all that was loaded of this file."""
-        if len(data) < self.size or data[max(self.size - EDGE, 0) : self.size] != self.edge.encode("latin-1"):
+        if len(data) < self.size or bytes(data[max(self.size - EDGE, 0) : self.size]) != self.edge.encode("latin-1"):
             return False
-        return all(sha256(data[each.start : each.end]) == each.sha256 for each in self.pieces)
+        return all(data[each.start : each.end].sha256 == each.sha256 for each in self.pieces)
 
 
 class Part(BaseModel):
@@ -105,7 +103,7 @@ class Catalog(BaseModel):
     def to_bytes(self) -> bytes:
         return sealed(self.model_dump_json(exclude_defaults=True).encode())
 
-    def known(self, data: memoryview, source: str, inode: int) -> File | None:
+    def known(self, data: Span, source: str, inode: int) -> File | None:
         """The loaded file that this one is, or has grown from. A few equal lines of two hosts are chance."""
         alike = (each for each in self.files if each.source == source or each.inode == inode or each.rows >= NO_CHANCE)
         return max(
@@ -193,8 +191,12 @@ class Archive:
 
     def strays(self) -> set[Path]:
         """The files of parts that the catalog does not name."""
-        named = {each for name in self.catalog.parts for each in (self.path / name, beside(self.path / name))}
-        return set(self.path.glob("source=*/date=*/*part-*.parquet*")) - named
+
+        def folded(path: Path) -> str:  # on macOS, the sources FW.log and fw.log share a folder
+            return unicodedata.normalize("NFD", str(path).casefold())
+
+        named = {folded(each) for name in self.catalog.parts for each in (self.path / name, beside(self.path / name))}
+        return {path for path in self.path.glob("source=*/date=*/*part-*.parquet*") if folded(path) not in named}
 
     def sweep(self) -> None:
         for path in self.strays().union(self.path.glob(f".{CATALOG}.*.partial")):

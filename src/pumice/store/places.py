@@ -84,7 +84,10 @@ def places_of(source: Source) -> list[Place]:
 def is_within(place: Place, folder: Place) -> bool:
     """Or the same."""
     if isinstance(place, Path):
-        return isinstance(folder, Path) and place.resolve().is_relative_to(folder.resolve())
+        own = place.resolve()  # on macOS, that keeps the letter case as it was typed
+        return isinstance(folder, Path) and (
+            own.is_relative_to(folder.resolve()) or any(is_same(each, folder) for each in (own, *own.parents))
+        )
     return place.resolve().is_relative_to(folder.resolve())
 
 

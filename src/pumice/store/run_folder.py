@@ -49,6 +49,7 @@ class Manifest(BaseModel):
     several: bool  # if so, the output and the originals are folders
     originals: Annotated[list[Original], Field(min_length=1)]
     output: FileName
+    protected: list[str] = []  # the columns of --protect and --key, which the workbench keeps to
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
@@ -160,13 +161,13 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
         return []
     if not place.is_dir():
         raise InputError(f"{folder} is a file, and the output is a folder. Give -o the name of a new folder.")
-    if Path.cwd().is_relative_to(place):
+    if is_within(Path.cwd(), place):
         raise InputError(f"The output {folder} is the folder that you are in. Give -o the name of a new folder.")
     if not any(place.iterdir()):
         return []
     if not (place / MANIFEST).exists():
         raise InputError(f"{folder} holds files that are not from a run. Give -o a new or empty folder.")
-    if any(path.resolve().is_relative_to(place) for path in source.paths):
+    if any(is_within(path, place) for path in source.paths):
         raise InputError(f"The input is inside {folder}, which the run would replace. Give -o another folder.")
     if not force:
         raise in_the_way(folder)

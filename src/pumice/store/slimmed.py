@@ -65,15 +65,15 @@ class SlimmedFile:
     restore: RestoreFile
 
     @classmethod
-    def open(cls, path: Path, is_checked: bool = True) -> Self:
-        """`path` is the table, or its restore file. To check the table is to read all of it."""
+    def open(cls, path: Path) -> Self:
+        """`path` is the table, or its restore file. Both are read whole, to check them."""
         table = path.with_suffix("") if path.suffix == RESTORE else path
         if not beside(table).exists():
             raise InputError(
                 f"{beside(table)} does not exist. Give a run folder, or a slimmed file with its {RESTORE} beside it."
             )
         restore = RestoreFile.open(beside(table))
-        if is_checked and stored_sha256(table) != restore.manifest.table_sha256:
+        if stored_sha256(table) != restore.manifest.table_sha256:
             raise InputError(
                 f"{table} is damaged or edited, or {restore.path.name} is another file's. Use a backup of both."
             )

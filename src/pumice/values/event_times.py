@@ -21,7 +21,7 @@ _TIME_WORDS = {"time", "timestamp", "ts", "datetime", "date", "epoch", "eventtim
 # Of when something else happened, or of when the record arrived.
 _OTHER_WORDS = {"creation", "previous", "start", "end", "last", "first", "received", "ingested", "before", "after"}
 _DISORDER = timedelta(days=2)  # by which records may be out of order, or in another zone
-_TIME = pl.Datetime("us", "UTC")
+TIME = pl.Datetime("us", "UTC")
 
 
 @dataclass(frozen=True)
@@ -77,18 +77,21 @@ class Clock:
         parts = (pl.lit(cells_of(rows, name)).cast(pl.String) for name in self.columns)
         return pl.select(value=pl.concat_str(parts, separator=" ")).to_series()
 
-    def times(self, text: pl.Series, wishes: Wishes, modified: datetime, is_utc: bool) -> tuple[pl.Series, list[str]]:
-        """Each record's time, and sentences on how that came about. `is_utc` if the format says so."""
+    def times(
+        self, text: pl.Series, context: pl.Series, wishes: Wishes, modified: datetime, is_utc: bool
+    ) -> tuple[pl.Series, list[str]]:
+        """The times of some records, and sentences on how they came about.
+
+        `context` has the `telling` texts of the whole log. `is_utc` if the format says so.
+        """
         said = [f"times are from {' and '.join(self.columns)}"] if self.columns else []
         said += [f"not from {', '.join(self.others[:4])}"] * bool(self.others)
-        values = text.drop_nulls().unique(maintain_order=True)
+        values = pl.concat([context, text]).drop_nulls().unique(maintain_order=True)
         read = _read(values)
         if len(values) and values.str.contains(_UNCLEAR).all():
             readings = {"month": read, "day": _read(values, is_day_first=True)}
-            first = min(
-                readings,
-                key=lambda each: abs(readings[each]["moment"].drop_nulls()[-1] - modified.replace(tzinfo=None)),
-            )
+            lasts = {name: each["moment"].head(len(context)).drop_nulls().tail(1) for name, each in readings.items()}
+            first = min(lasts, key=lambda name: (lasts[name] - modified.replace(tzinfo=None)).abs().to_list())
             read = readings[first]
             said.append(f"the {first} comes first, assumed from the file's date")
         if (lacks_year := ~read["pattern"].str.contains("%[YyFs]").fill_null(True)).any():
@@ -102,12 +105,17 @@ class Clock:
             said.append(f"the zone is {zone}, {'as given' if wishes.zone else 'assumed'}")
         moment = pl.col("moment")
         stated = (moment - pl.duration(minutes="offset")).dt.replace_time_zone("UTC")
-        utc = read.select(pl.coalesce(stated, _in_zone(moment, zone)).cast(_TIME)).to_series()
-        times = text.replace_strict(values, utc, default=None, return_dtype=_TIME)
-        if times.null_count() == len(times):
-            return times.fill_null(modified), ["no time is found, so records have the file's date"]
-        said += [f"{times.null_count():,} without a time have their neighbour's"] * times.has_nulls()
-        return times.forward_fill().backward_fill(), said
+        utc = read.select(pl.coalesce(stated, _in_zone(moment, zone)).cast(TIME)).to_series()
+        return text.replace_strict(values, utc, default=None, return_dtype=TIME), said
+
+
+def telling(text: pl.Series) -> pl.Series:
+    """The few texts that settle how all the others are read, in their order."""
+    text = text.drop_nulls()
+    dated = text.str.contains(_CLOCK)
+    signs = dated, text.str.contains(_DAY_FIRST), ~text.str.contains(_UNCLEAR)
+    places = pl.concat([*(each.arg_true().head(1) for each in signs), text.is_not_null().arg_true().tail(1)])
+    return pl.concat([text.head(1), text.gather(places.sort())]).unique(maintain_order=True)
 
 
 def _read(text: pl.Series, is_day_first: bool = False) -> pl.DataFrame:

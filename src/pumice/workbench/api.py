@@ -29,10 +29,10 @@ _PATIENCE = 60  # seconds for the next part of a file
 class Desk:
     """The one session that is open, and the exports that wait to be fetched."""
 
-    def __init__(self, session: Session | None, folder: str | None, **reading: Any) -> None:
+    def __init__(self, session: Session | None, folder: str | None, exports: Path, **reading: Any) -> None:
         self.session, self.opened = session, 0
         self._given = {} if session else {"folder": folder, **reading}  # the command's options are for the first file
-        self._exports = Path(tempfile.mkdtemp(prefix="pumice-"))
+        self._exports = exports
         self.waiting: dict[str, Path] = {}
         self._lock = threading.Lock()
 
@@ -69,7 +69,6 @@ class Desk:
             return self.overview()
 
     def close(self) -> None:
-        shutil.rmtree(self._exports, ignore_errors=True)
         if self.session:
             self.session.close()
 

@@ -4,18 +4,16 @@ import mimetypes
 import secrets
 import socket
 import sys
-import tempfile
 import threading
 import webbrowser
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import uvicorn
 
 from pumice import InputError
-from pumice.session import Session
+from pumice.session import Session, scratch_folder
 from pumice.workbench.api import Desk, application
 from pumice.workbench.guard import guarded
 
@@ -33,15 +31,15 @@ def ui(
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise InputError(f"Cannot listen on port {port}: {error.strerror}. Give another --port, or none.") from error
-    with listener, tempfile.TemporaryDirectory(prefix="pumice-") as private:
-        desk = Desk(Session(data, output, **reading) if data else None, output, **reading)
+    with listener, scratch_folder() as private:
+        desk = Desk(Session(data, output, **reading) if data else None, output, private, **reading)
         token = secrets.token_hex(24)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/{token}/"
         print(address, flush=True)
         print("The workbench is at that address. Ctrl-C stops it.", file=sys.stderr)
         if browser:
             # Other users can see a browser's command line, so it gets a private file and not the token.
-            (door := Path(private, "open.html")).write_text(f'<meta http-equiv="refresh" content="0;url={address}">')
+            (door := private / "open.html").write_text(f'<meta http-equiv="refresh" content="0;url={address}">')
             threading.Thread(target=webbrowser.open, args=[door.as_uri()], daemon=True).start()
         mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say otherwise
         app = guarded(application(desk, token), token)

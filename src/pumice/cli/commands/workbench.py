@@ -1,6 +1,5 @@
 """ui."""
 
-import signal
 from typing import Annotated
 
 import typer
@@ -35,8 +34,5 @@ def ui(
       pumice ui customers-clean
       pumice ui firewall.log --port 8765 --no-browser
     """
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
-        # When the SSH connection drops, the results are still written and the copy of a dropped file removed.
-        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with job(context):
         pumice.ui(source, output, port=port, browser=not no_browser, **reading_options(context))

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from pumice.model.errors import InputError
+from pumice.model.scratch import scratch_folder
 from pumice.model.table import column
 from pumice.values.cells import as_text
 
@@ -39,8 +40,12 @@ def sheet_rows(blocks: Iterable[pl.DataFrame], types: dict[str, pl.DataType]) ->
         return dtype.is_numeric() or exact_moment or dtype in (pl.Date, pl.Time, pl.Boolean)
 
     cells = [column(name) if held(dtype) else as_text(column(name), dtype).alias(name) for name, dtype in types.items()]
+    taken, height = [], 0
+    for block in blocks:  # counted first, since a full sheet takes a long time to write
+        _check_size(height := height + block.height, len(types))
+        taken.append(block)
     yield list(types)
-    for block in blocks:
+    for block in taken:
         yield from block.select(cells).iter_rows()
 
 
@@ -49,7 +54,8 @@ def write_workbook(
 ) -> None:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(file, {"constant_memory": True}) as workbook:
+    # XlsxWriter keeps the cells in files of its own, and leaves them after a failure.
+    with scratch_folder() as room, xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": room}) as workbook:
         workbook.set_properties({"created": datetime(2000, 1, 1)})  # the same input gives the same bytes
         formats = {kind: workbook.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
         for title, rows in sheets.items():
@@ -64,13 +70,15 @@ def write_workbook(
                 if as_text and not line:
                     sheet.set_column(0, len(row) - 1, 18, workbook.add_format({"num_format": "@"}))
                     sheet.freeze_panes(1, 0)
-                if line >= _MOST_ROWS or len(row) > _MOST_COLUMNS:
-                    raise InputError(
-                        f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. Use .csv or .parquet."
-                    )
+                _check_size(line, len(row))
                 for at, cell in enumerate(row):
                     if cell is not None:
                         _write_cell(sheet, line, at, cell, own.get(at), formats)
+
+
+def _check_size(below_header: int, width: int) -> None:
+    if below_header >= _MOST_ROWS or width > _MOST_COLUMNS:
+        raise InputError(f"A sheet holds {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns. Use .csv or .parquet.")
 
 
 def _write_cell(sheet: Any, line: int, at: int, cell: Any, own: Any, formats: dict[type, Any]) -> None:

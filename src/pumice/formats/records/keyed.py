@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pumice.formats.reader import check_width
 from pumice.formats.records.grammar import Escapes, Grammar, Parsed, PastLimit, backslashed
 from pumice.formats.splicing import Offsets, cut_at, joined, spliced
 from pumice.values.cells import as_json
@@ -88,6 +89,7 @@ class KeyedGrammar(Grammar):
         scanned = self._scanned(records)
         fields, _, sound = scanned.scan
         kinds = np.ascontiguousarray(fields[:, _KIND])
+        check_width(len(scanned.columns), "The input")  # before a cell is made for each column of each record
         values = self._decoded(scanned.values(), kinds).append(pl.Series([None], dtype=pl.String)).rechunk()
         places = np.full((len(scanned.columns), len(records)), len(fields), np.uint32)  # the null at the end
         owners, quoted = np.ascontiguousarray(fields[:, _RECORD]), (kinds == QUOTED) | (kinds == ESCAPED)

@@ -34,7 +34,7 @@ def stretches(text: Text, found: Format, options: ReadOptions) -> Iterator[tuple
                 yield grammar, piece[start:end]
 
 
-def last_directives(data: bytes | memoryview) -> bytes:
+def last_directives(data: bytes) -> bytes:
     """The last run of comments that declares the fields of a Zeek or W3C log."""
     blocks = [block[0] for block in re.finditer(rb"(?m)(?:^(?:\xef\xbb\xbf)?#.*\n)+", data)]
     return next((each for each in reversed(blocks) if b"#fields" in each.lower()), b"")

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.jobs.log_files import source_of_log
 from pumice.model.errors import InputError
+from pumice.model.scratch import scratch_folder
 from pumice.store.archive import CATALOG, LOCK, NO_CHANCE, VERSION, Archive, Catalog, File, Part
 from pumice.store.hadoop import Remote
 from pumice.store.places import Place, put, whole_at
@@ -108,8 +108,8 @@ class _Draft(Archive):
 
 @contextmanager
 def in_task(archive: Archive) -> Iterator[Archive]:
-    with TemporaryDirectory(prefix="pumice-") as here:
-        whole = replace(archive, path=Path(here)) if isinstance(archive, RemoteArchive) else archive
+    with scratch_folder() as here:
+        whole = replace(archive, path=here) if isinstance(archive, RemoteArchive) else archive
         yield _Draft(whole.path, archive.catalog.model_copy(deep=True), whole)
 
 

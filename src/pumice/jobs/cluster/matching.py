@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from pumice.engines.engine import Engine
@@ -14,6 +12,7 @@ from pumice.jobs.matchable import as_table
 from pumice.jobs.outputs import Destination, check_files, file_at
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
+from pumice.model.scratch import scratch_folder
 from pumice.model.table import ROW, Table
 from pumice.store.places import places_of, source_at
 
@@ -72,8 +71,8 @@ def matched(
     tables = [load(engine, source, options) for source in sources]
 
     def work(local: Engine) -> tuple[Table, dict[str, Any], dict[str, bytes]]:
-        with TemporaryDirectory(prefix="pumice-") as here:
-            paths = {name: Path(here, name) for name in names.values()}
+        with scratch_folder() as here:
+            paths = {name: (here / name) for name in names.values()}
             for name, path in paths.items():
                 path.parent.mkdir()
                 if name in contents:
@@ -86,8 +85,8 @@ def matched(
                     **{option: paths[name] for option, name in names.items()},
                 )
             except InputError as error:
-                raise InputError(_without(here, str(error))) from None
-            figures = result.to_dict() | {"notes": [_without(here, note) for note in result.notes]}
+                raise InputError(_without(str(here), str(error))) from None
+            figures = result.to_dict() | {"notes": [_without(str(here), note) for note in result.notes]}
             return (
                 as_table(result.data, tables[0]),
                 figures,

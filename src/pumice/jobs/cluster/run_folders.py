@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from pumice.engines.engine import Engine
 from pumice.jobs.cluster.reading import learn_digests, require_files, spark_of
 from pumice.jobs.cluster.writing import check_apart, write_table
 from pumice.model.compression import packing
 from pumice.model.errors import InputError
+from pumice.model.scratch import scratch_folder
 from pumice.model.source import Source
 from pumice.model.table import Table
 from pumice.store import run_folder
@@ -40,7 +40,7 @@ def run_folder_at(
     source, files = table.layout.source, table.layout.source.files
     with (
         folder_at(place, partial(check_run_folder, place, source, force)) as draft,
-        TemporaryDirectory(prefix="pumice-") as here,
+        scratch_folder() as here,
     ):
 
         def keep(at: int) -> None:
@@ -51,9 +51,9 @@ def run_folder_at(
         write_table(
             spark_of(engine), table, draft / manifest.output, manifest.output, None if table.reshaped else changed
         )
-        Path(here, MANIFEST).write_bytes(manifest.to_bytes())
-        yield Path(here)
-        for path in Path(here).iterdir():
+        (here / MANIFEST).write_bytes(manifest.to_bytes())
+        yield here
+        for path in here.iterdir():
             put(path, draft / path.name)
         source.check_unchanged()
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -18,6 +16,7 @@ from pumice.jobs.cluster.writing import part_name, parts_at, write_table
 from pumice.jobs.slim_input import SlimInput
 from pumice.jobs.slim_output import Outcome, measured_sizes, written
 from pumice.model.layout import Layout, ReadOptions
+from pumice.model.scratch import scratch_folder
 from pumice.model.source import Source
 from pumice.model.table import ROW, column
 from pumice.redundancy.planning import Plan, Trial, Wishes, tried
@@ -131,8 +130,8 @@ def _slim(
     if not given:  # it has no records, so it is small
         with source.open() as file:
             return SlimmedPiece(text=file.read()[len(piece.header) :].decode("latin-1")), Outcome(plan, 0, {})
-    with TemporaryDirectory(prefix="pumice-") as here:
-        outcome = written(given, wishes, path := Path(here, place.name), stages, plan=plan, agreed=agreed)
+    with scratch_folder() as here:
+        outcome = written(given, wishes, path := (here / place.name), stages, plan=plan, agreed=agreed)
         put(beside(path), place.with_name(place.name + RESTORE))
         put(path, place)
         sizes = measured_sizes(source, path)
