@@ -19,6 +19,10 @@ _VIEW_BYTES = 16  # what Polars spends on a text cell besides its characters
 _BATCH_ROWS, _BATCH_CELLS = 1 << 18, 1 << 23  # of a table on disk, at a time
 
 
+def size_of(rows: pl.DataFrame) -> int:
+    return int(rows.estimated_size()) + _VIEW_BYTES * rows.height * rows.width
+
+
 @dataclass
 class LocalEngine(Engine):
     is_local: ClassVar[bool] = True
@@ -36,7 +40,7 @@ class LocalEngine(Engine):
             if first and block.height and not height:
                 first(numbered)
             height += block.height
-            held += int(block.estimated_size()) + _VIEW_BYTES * block.height * block.width
+            held += size_of(block)
             parts.append(numbered.lazy() if held <= self.memory_budget else self._spill(numbered))
             self.progress(f"Reading {reader.source.name}", reader.share_read)
         if not (layout := reader.layout()).columns:
@@ -108,11 +112,21 @@ class LocalEngine(Engine):
         if count == 1:
             return function(frame.collect(engine="in-memory")).lazy()
         buckets: dict[int, list[pl.LazyFrame]] = defaultdict(list)
-        for partition in self.partitions(frame):
+        for partition in self._loads(frame):
             for bucket, rows in route(partition):
                 buckets[bucket].append(self.keep(rows))
         filled = (pl.concat(buckets[at]).collect() for at in sorted(buckets))
         return joined_up([self.keep(function(rows)) for rows in filled] or [function(frame.clear().collect()).lazy()])
+
+    def _loads(self, frame: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """Partitions joined while they fit, since each one that is shuffled makes a file for every bucket."""
+        held, size = [], 0
+        for partition in self.partitions(frame):
+            held.append(partition)
+            if (size := size + size_of(partition)) > self.memory_budget // 4:
+                yield pl.concat(held)
+                held, size = [], 0
+        yield from [pl.concat(held)] if held else []
 
     def chained(self, frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
         return pl.concat(frames)

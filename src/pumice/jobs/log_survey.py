@@ -26,7 +26,7 @@ from pumice.values.cells import as_text
 from pumice.values.event_times import TIME, Clock, Wishes, telling
 
 _SMOOTHING, _MOST_DAYS = 31, 400  # records, so that a few out of order make no pieces of their own
-_MOST_ROWS = 1 << 22  # of a cut, whose times are held in memory
+_MOST_ROWS = 1 << 21  # of a cut, whose times are held in memory
 _CLOCK_ROWS = 1000  # that the column of times is chosen from
 _DIRECTIVES = 1 << 16  # bytes to either side of a #fields in which the rest of its run is looked for
 _Numbers = NDArray[np.int64]
@@ -123,7 +123,7 @@ class Survey:
                 reader.unwanted = lambda name: name not in self._clock.columns
             feeds = (rows[name].str.count_matches("\n", literal=True) for name in (GAP, RAW) if name in rows.columns)
             own = sum(
-                (each.fill_null(0) for each in feeds), pl.repeat(RAW not in rows.columns, rows.height, eager=True)
+                (each.fill_null(0) for each in feeds), pl.repeat(int(RAW not in rows.columns), rows.height, eager=True)
             )
             bare += ((own == 0).arg_true().head(2) + len(self._ends)).to_list()
             counts = np.cumsum(own.to_numpy(), dtype=np.int64)

@@ -8,6 +8,7 @@ from itertools import chain
 import polars as pl
 
 from pumice.engines.engine import Engine, of_one_type
+from pumice.engines.local import size_of
 from pumice.formats.catalog import open_reader, write_afresh
 from pumice.formats.columnar import ColumnarReader
 from pumice.formats.delimited import DelimitedReader
@@ -48,7 +49,7 @@ class SlimInput:
         self._rest: Iterator[Block] | None = self._blocks()
         for block in self._rest:
             self._head.append(block)
-            held += int(block.cells.estimated_size()) + 16 * block.cells.height * block.cells.width
+            held += size_of(block.cells)
             if held > min(_SAMPLE_BYTES, engine.memory_budget):
                 self.is_whole = False
                 break

@@ -40,9 +40,14 @@ def _all(flags: pl.DataFrame) -> pl.DataFrame:
 def duplicate_rows(engine: Engine, text: pl.LazyFrame, names: Sequence[str]) -> pl.LazyFrame:
     """ROW of each row that equals an earlier one, and the `first` row that it equals."""
 
-    def repeats(rows: pl.DataFrame) -> pl.DataFrame:
-        suspects = rows.filter(rows.select(map(column, names)).hash_rows().is_duplicated())  # far cheaper than cells
-        firsts = suspects.select(ROW, first=pl.col(ROW).min().over(pl.struct(map(column, names))))
-        return firsts.filter(pl.col(ROW) > pl.col("first"))
+    def digested(rows: pl.DataFrame) -> pl.DataFrame:
+        """128 bits stand for a row, so that its cells are not shuffled."""
+        cells = rows[list(names)]
+        return pl.DataFrame({ROW: rows[ROW], "high": cells.hash_rows(1), "low": cells.hash_rows(2)})
 
-    return engine.by_rows(engine.pairs(text, names, repeats), lambda rows: rows.group_by(ROW).min().sort(ROW))
+    def repeats(rows: pl.DataFrame) -> pl.DataFrame:
+        suspects = rows.filter(pl.col("high").is_duplicated())
+        return suspects.select(ROW, first=pl.min(ROW).over("high", "low")).filter(pl.col(ROW) > pl.col("first"))
+
+    found = engine.pairs(engine.transform(text, digested), ["high"], repeats)
+    return engine.by_rows(found, lambda rows: rows.group_by(ROW).min().sort(ROW))

@@ -7,6 +7,7 @@ their weight, and they have its violations.
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
 from pumice.engines.engine import Engine
@@ -16,6 +17,7 @@ from pumice.values.cells import as_text
 KEPT = 6  # partners of each row: five to show, and one that may be the row itself
 WEIGHT, _LEADER = ROW + "weight", ROW + "leader"
 _CROWD = 1000  # a crowd has one in so many rows of a partition, so the leaders are few enough to gather
+_GLIMPSE, _NO_CROWD = 4000, 0.99  # if that share of so many rows are distinct, no crowd is worth the search
 
 
 def without_crowds(
@@ -34,14 +36,14 @@ def without_crowds(
 
 def _marked(names: Sequence[str], rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
     """The rows with their WEIGHT and leader, and the leaders."""
-    members = pl.col(ROW).list
-    crowds = (
-        rows.group_by(as_text(column(name), rows.schema[name]).alias(name) for name in names)
-        .agg(ROW)
-        .filter(members.len() > max(KEPT, rows.height // _CROWD))
-        .select(members.slice(KEPT))
-        .select(members.slice(1), members.first().alias(_LEADER), members.len().cast(pl.Int64).alias(WEIGHT))
-    )
-    followers, weights = crowds.select(ROW, _LEADER).explode(ROW), crowds.select(pl.col(_LEADER).alias(ROW), WEIGHT)
-    marked = rows.join(followers, ROW, "left", maintain_order="left").join(weights, ROW, "left", maintain_order="left")
-    return marked.with_columns(pl.col(WEIGHT).fill_null(1)), weights[ROW]
+    texts = rows.select(as_text(column(name), rows.schema[name]).alias(str(at)) for at, name in enumerate(names))
+    glimpse = texts.gather_every(rows.height // _GLIMPSE + 1)
+    texts = texts.clear() if glimpse.n_unique() > _NO_CROWD * glimpse.height else texts
+    groups = texts.with_row_index("at").group_by(texts.columns).agg("at")["at"]
+    crowds = groups.filter(groups.list.len() > max(KEPT + 1, rows.height // _CROWD))
+    leaders, followers = crowds.list.get(KEPT), crowds.list.slice(KEPT + 1)
+    sizes = followers.list.len().to_numpy()
+    weight = pl.ones(rows.height, pl.Int64, eager=True).scatter(leaders, sizes + 1)
+    numbers = rows[ROW].gather(leaders)
+    leader = numbers.clear(rows.height).scatter(followers.explode().drop_nulls(), np.repeat(numbers.to_numpy(), sizes))
+    return rows.hstack([weight.alias(WEIGHT), leader.alias(_LEADER)]), numbers
