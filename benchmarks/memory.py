@@ -11,7 +11,6 @@ import tempfile
 from itertools import count
 from pathlib import Path
 
-import polars as pl
 from archiving import day_of_logs
 from timing import PUMICE, heading, once, row
 
@@ -25,9 +24,10 @@ def write_log(path, size):
         for day in count():
             text = day_of_logs(day, DAILY)
             if path.suffix == ".csv":
-                header = b",".join(re.findall(rb"(\w+)=", text[: text.index(b"\n")])) + b"\n"
-                bare = pl.Series([text]).cast(pl.String).str.replace_all(r'\w+=|"', "").str.replace_all(" ", ",")
-                text = header * (day == 0) + bare.cast(pl.Binary).item()
+                names = re.findall(rb"(\w+)=", text[: text.index(b"\n")])
+                for name in names:
+                    text = text.replace(name + b"=", b"")
+                text = (b",".join(names) + b"\n") * (day == 0) + text.translate(bytes.maketrans(b" ", b","), b'"')
             file.write(text)
             if file.tell() >= size:
                 return

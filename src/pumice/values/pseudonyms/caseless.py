@@ -56,13 +56,14 @@ class Caseless:
 def occurrences(cells: pl.Series, wanted: pl.Series) -> pl.DataFrame:
     """`cell`, `start`, `end` and `text` for each place of each wanted text, overlaps included."""
     wanted = wanted.filter(wanted.str.len_bytes() <= (cells.str.len_bytes().max() or 0))  # each is dear to prepare
-    cell, patterns = pl.col("value").str, pl.lit(wanted).implode()
-    found = cells.to_frame("value").select(
-        cell=pl.int_range(pl.len()),
-        start=cell.find_many(patterns, overlapping=True),
-        text=cell.extract_many(patterns, overlapping=True),
+    cell = pl.col("value").str
+    found = cells.to_frame("value").with_columns(
+        cell=pl.int_range(pl.len()), text=cell.extract_many(pl.lit(wanted).implode(), overlapping=True)
     )
-    found = found.filter(pl.col("start").list.len() > 0).explode("start", "text").cast({"start": pl.Int64})
+    found = found.filter(pl.col("text").list.len() > 0)
+    present = pl.lit(found["text"].explode().drop_nulls().unique()).implode()  # often far fewer
+    found = found.select("cell", start=cell.find_many(present, overlapping=True), text="text")
+    found = found.explode("start", "text").cast({"start": pl.Int64})
     return found.with_columns(end=pl.col("start") + pl.col("text").str.len_chars())
 
 
