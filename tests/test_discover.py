@@ -8,8 +8,11 @@ import pytest
 from rule_oracles import SIGNS, dissenters, minimal, random_table, subsets
 
 import pumice
-from pumice.rules.discovery import exact
+from pumice.model.table import ROW
+from pumice.rules.discovery import column_rules, exact
 from pumice.rules.parsing import parse
+
+ON_COLUMNS = pl.col("kind").is_in(["required", "list", "range"])
 
 
 def discovered(table, kind, **options):
@@ -115,7 +118,7 @@ def bookings():
 
 
 def test_the_short_list_has_the_real_rules_despite_dirt(engine):
-    rules = pumice.discover(bookings().cast(pl.String), engine=engine).rules
+    rules = pumice.discover(bookings().cast(pl.String), engine=engine).rules.filter(~ON_COLUMNS)
     assert {
         "unique booking",
         "guest -> town",
@@ -129,7 +132,7 @@ def test_the_short_list_has_the_real_rules_despite_dirt(engine):
 @pytest.mark.parametrize("height", [30, 300, 5000])
 def test_independent_columns_have_no_rules(height):
     table = random_table(random.Random(height), height, 12, most=[2, 5, 12, 25])
-    assert pumice.discover(table).rules.is_empty()
+    assert pumice.discover(table).rules.filter(~ON_COLUMNS).is_empty()
 
 
 def test_a_bound_ends_the_search_with_a_note():
@@ -145,6 +148,93 @@ def test_the_file_is_checked_and_not_replaced_unasked(command, save):
     assert "`post code` -> `town #`" in Path("my.rules").read_text()
     assert command("check", source, "--rules", "my.rules").exit_code == 0
     assert "--force" in command("discover", source, "-o", "my.rules").stderr
+
+
+def sales(seed, height=300):
+    rng = random.Random(seed)
+    rows = [
+        (at, f"u{rng.randrange(999)}@example.com", rng.choice(["open", "paid", 'on "hold"']), rng.uniform(5, 90))
+        for at in range(height)
+    ]
+    table = pl.DataFrame(rows, ["id", "email", "status", "amount"], orient="row")
+    return table.with_columns(pl.col("amount").round(2), note=pl.when(pl.col("id") % 3 > 0).then("email"))
+
+
+def on_columns(table, **options):
+    return pumice.discover(table, **options).rules.filter(ON_COLUMNS)["rule"].to_list()
+
+
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_rules_on_single_columns(engine, is_typed):
+    assert on_columns(sales(0) if is_typed else sales(0).cast(pl.String), engine=engine) == [
+        *(f"required {name}" for name in ("id", "email", "status", "amount")),
+        'status in ("on ""hold""", "open", "paid")',
+        "amount >= 0",
+    ]
+
+
+def test_a_drafted_file_passes_new_good_rows_and_fails_bad_ones(command, save):
+    assert "ends with 6 rules" in command("discover", save(sales(0).write_csv()), "-o", "my.rules").stdout
+    before, after = Path("my.rules").read_text().split("\n\n# Of single columns")
+    assert "unique id" in before and "required" not in before and "unique" not in after
+    later = sales(1).with_columns(pl.col("amount") * pl.col("id"))
+    assert command("check", save(later.write_csv()), "--rules", "my.rules").exit_code == 0
+    later[3, "email"], later[6, "status"], later[9, "amount"] = None, "piad", -4.5
+    assert command("check", save(later.write_csv()), "--rules", "my.rules", "-o", "bad.csv").exit_code == 1
+    assert pl.read_csv("bad.csv")["id"].sort().to_list() == [3, 6, 9]
+
+
+@pytest.mark.parametrize("options", [{"all": True, "max_size": 1}, {"kind": "fd"}, {"kind": "fd,key,dc"}])
+def test_rules_on_single_columns_come_only_by_default(options):
+    assert on_columns(sales(0, 100)) and not on_columns(sales(0, 100), **options)
+
+
+def test_a_few_rows_prove_nothing_of_a_column():
+    result = pumice.discover(sales(0, 99))
+    assert result.rules.filter(ON_COLUMNS).is_empty() and "too few" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("rare member", ["open", "paid"] * 100 + ["void"] * 4),
+        ("common slip", ["shipped", "shiped", "open"] * 50),
+        ("series", ["v1", "v2"] * 60),
+        ("period", ["January", "February"] * 60),
+        ("campaign", ["spring"] * 60 + ["summer"] * 60),
+        ("two lines", ["a\nb", "c"] * 60),
+        ("flag", ["0", "1"] * 60),
+        ("balance", ["1.5", "2.5", "4.0"] * 40),
+        ("customer_id", ["11", "12", "13"] * 40),
+        ("area", ["011", "012", "013"] * 40),
+    ],
+)
+def test_columns_that_get_neither_a_list_nor_a_range(name, cells):
+    assert [rule.split()[0] for rule in on_columns(pl.DataFrame({name: cells}))] == ["required"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "lost"),
+    [
+        ("email", None, "required email"),
+        ("status", "void", "status in"),
+        *(("amount", c, "amount >=") for c in ("-1", "?")),
+    ],
+)
+def test_a_row_outside_the_sample_refutes_a_rule_on_a_column(name, cell, lost, monkeypatch):
+    monkeypatch.setattr(column_rules, "_SAMPLE_ROWS", 100)
+    table, engine = sales(0).cast(pl.String), pumice.LocalEngine(partition_rows=64)
+    kept = [rule for rule in on_columns(table) if not rule.startswith(lost)]
+    last_drawn = engine.sample(table.with_row_index(ROW, 1).lazy(), table.height)[ROW][-1]
+    table[last_drawn - 1, name] = cell
+    assert on_columns(table, engine=engine) == kept and len(kept) == 5
+
+
+def test_rules_on_single_columns_are_few():
+    result = pumice.discover(random_table(random.Random(0), 100, 14, gaps=0, most=[25]), top=3)
+    rules = parse("\n".join(result.rules.filter(ON_COLUMNS)["rule"]))
+    assert [len(rule.columns) for rule in rules] == [5, 5, 4, 1, 1, 1]
+    assert "11 more range rules held" in result.notes[-1]
 
 
 def baskets_of(seed):

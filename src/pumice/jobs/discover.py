@@ -16,6 +16,7 @@ from pumice.model.layout import Layout, ReadOptions
 from pumice.model.phrases import counted
 from pumice.model.table import ROW, Table, cells_of, column
 from pumice.rules.checking.violations import scales_of
+from pumice.rules.discovery import column_rules
 from pumice.rules.discovery.listing import Listing
 from pumice.rules.discovery.shortlist import shortlist
 from pumice.values.cells import text_view
@@ -25,6 +26,8 @@ KINDS = ("fd", "key", "cfd", "dc")
 _SHORT = 3  # columns on the left, unless all rules are wanted; and then still for conditional ones
 _DENIAL_SIZE = 5  # predicates
 _MOST_CELLS = 400_000_000
+_FEW_ROWS = 50
+_ON_COLUMNS = "# Of single columns. Every row keeps these, and new rows very likely will."
 
 
 def discover(
@@ -43,6 +46,8 @@ def discover(
     **reading: Unpack[Reading],
 ) -> "Discovered":
     """The most telling rules that nearly hold; or with `all`, every minimal one.
+
+    Unless `kind` leaves any out, the telling rules are followed by a few on single columns, such as `required email`.
 
     >>> discover(pl.DataFrame({"a": [1, 1, 2], "b": [5, 6, 7]}), kind="fd", all=True).rules["rule"].to_list()
     ['b -> a']
@@ -68,15 +73,23 @@ def discover(
     if all:
         listing = engine.alone(lambda local: _everything(local, table, kinds, max_size, error, support))
     else:
-        listing = shortlist(engine, table, scales_of(engine, table), kinds, max_size or _SHORT, top)
-    if not all and listing.frame.is_empty():
-        few = " A table of under about 50 rows seldom shows one." * (table.height < 50)
-        listing.notes.append(f"No rule stands out from chance.{few} For all that hold, add --all.")
+        listing = _telling(engine, table, kinds, max_size or _SHORT, top)
     result = Discovered(listing.frame, table.layout, [*table.layout.notes, *listing.notes], listing.notes, destination)
     if destination:
         with destination.file(source) as file:
             result.lines().to_frame().write_csv(file, include_header=False, quote_style="never")
     return result
+
+
+def _telling(engine: Engine, table: Table, kinds: set[str], longest: int, top: int) -> Listing:
+    scales = scales_of(engine, table)
+    listing = shortlist(engine, table, scales, kinds, longest, top)
+    if kinds == set(KINDS):
+        column_rules.add_column_rules(listing, engine, table, scales, top)
+    if listing.frame.is_empty():
+        few = f" A table of under about {_FEW_ROWS} rows seldom shows one." * (table.height < _FEW_ROWS)
+        listing.notes.append(f"No rule stands out from chance.{few} For all that hold, add --all.")
+    return listing
 
 
 def _everything(
@@ -126,6 +139,11 @@ class Discovered:
     def name(self) -> str:
         return input_name(self.layout.source)
 
+    @property
+    def on_columns(self) -> int:
+        """How many of the rules are about a single column's values. They come last."""
+        return int(self.rules["kind"].is_in(column_rules.KINDS).sum())
+
     def lines(self) -> pl.Series:
         """The rules file."""
         heading = [f"Rules of {self.name}, {counted(self.layout.height, 'row')}.", *self.unsearched]
@@ -136,7 +154,9 @@ class Discovered:
             figures = pl.format("  # support {} rows{}", "support", sureness.fill_null(""))
             rule = pl.coalesce(rule.str.pad_end(60) + figures, rule)
         comments = pl.Series("rule", ["# " + " ".join(line.splitlines()) for line in heading])
-        return pl.concat([comments, self.rules.select(rule).to_series()])
+        lines, first = self.rules.select(rule).to_series(), self.rules.height - self.on_columns
+        divider = pl.Series("rule", ["", _ON_COLUMNS] if self.on_columns else [], pl.String)
+        return pl.concat([comments, lines[:first], divider, lines[first:]])
 
     def to_dict(self) -> dict[str, Any]:
         shown = {"input": self.name, "rows": self.layout.height, "rules": self.rules.to_dicts()}

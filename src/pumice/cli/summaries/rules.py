@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _SHOWN = 10
 _MOST_RULES = 40
 _NEXT = (
-    "Delete those that are accidents, and add what you know, such as: required email",
+    "Delete those that are accidents, and add what you know, such as: age between 0 and 120",
     "Then give the file to check or clean with --rules.",
 )
 
@@ -37,6 +37,8 @@ def _discovered(result: "Discovered") -> None:
     count = result.rules.height
     say(f"Found {counted(count, 'rule')} in {result.name}. Wrote {result.destination}.", style="bold")
     say(*(f"  {rule}" for rule in result.rules["rule"].head(_SHOWN)), *["  ..."] * (count > _SHOWN))
+    if result.on_columns:
+        say(f"The file ends with {counted(result.on_columns, 'rule')} on the values of single columns.")
     return say(*_NEXT) if count else None
 
 
