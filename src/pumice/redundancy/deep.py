@@ -26,7 +26,9 @@ _FEWEST_ROWS = 20
 REPEATS = 3  # rows for each key, on average, for a lookup to be more than the column over again
 _COLUMN_BYTES = 100  # what a file spends on having a column at all
 _COMPARISONS, _MOST_ROWS = 3 * 10**8, 60_000  # so a code fits 16 bits
-_PAIRED_KEYS, _SUMMED, _MESSAGES, _TRIED_ROWS = 8, 60, 20, 12
+_PAIRED_KEYS, _SUMMED, _MESSAGES = 8, 60, 20  # columns to try: as half of a key, against each other, as a template
+_TRIED_ROWS = 12  # of a group, to read its template off
+_ZONES = sorted(range(-12 * 60, 14 * 60 + 1, 60), key=abs)  # minutes ahead of UTC, the nearest first
 # Who, where, when, what and how much. A person filters and sums these, so they stay though a session's id gives them.
 _ASKED_FOR = re.compile(
     r"(ip|addr|address|port|host|hostname|user|username|account|time|timestamp|date|action|status|result|outcome)$"
@@ -35,6 +37,7 @@ _ASKED_FOR = re.compile(
 
 
 def _size(cells: pl.Series) -> int:
+    """About the bytes that the cells take when compressed."""
     part = cells.head(20_000)
     return len(zlib.compress(part.fill_null("").str.join("\n").item().encode(), 1)) * len(cells) // max(len(part), 1)
 
@@ -66,11 +69,16 @@ class Deep:
             return False
         stated = len(zlib.compress(removal.model_dump_json(include={"templates"}).encode()))
         cost = stated + _size(formula.entries["value"]) + (_size(odd) + 2 * len(odd) + _COLUMN_BYTES if len(odd) else 0)
-        return bool(cost < 0.8 * (self._sizes.setdefault(removal.column, _size(cells)) + _COLUMN_BYTES))
+        return bool(cost < 0.8 * (self._size_of(removal.column) + _COLUMN_BYTES))
 
     @cached_property
     def _distinct(self) -> dict[str, int]:
         return self.rows.select(pl.all().n_unique()).row(0, named=True)
+
+    def _size_of(self, name: str) -> int:
+        if name not in self._sizes:
+            self._sizes[name] = _size(cells_of(self.rows, name))
+        return self._sizes[name]
 
     def _coded(self, name: str) -> Codes:
         if name not in self._codes:
@@ -108,18 +116,14 @@ class Deep:
                     yield from self._respelling(name, source, ours, theirs)
 
     def _respelling(self, name: str, source: str, ours: Spelling, theirs: Spelling) -> Iterator[Removal]:
-        few = (
-            pl.DataFrame({"ours": cells_of(self.rows, name), "theirs": cells_of(self.rows, source)})
-            .head(2000)
-            .drop_nulls()
-            .head(20)
-        )
+        both = pl.DataFrame({"ours": cells_of(self.rows, name), "theirs": cells_of(self.rows, source)})
+        few = both.head(2000).drop_nulls().head(20)
         shifts = [0]
         if theirs.is_instant and few.height:
             ends = (each.read(pl.col(side)).first().alias(side) for each, side in ((ours, "ours"), (theirs, "theirs")))
             later, moment = few.select(ends).row(0)
             if ours.type == "date":
-                shifts = sorted(range(-720, 841, 60), key=abs) * (abs((later - moment.date()).days) <= 1)
+                shifts = _ZONES * (abs((later - moment.date()).days) <= 1)
             else:
                 later = datetime.combine(moment, later) if ours.type == "time" else later
                 minutes = 15 * round((later.replace(tzinfo=None) - moment.replace(tzinfo=None)).total_seconds() / 900)
@@ -127,9 +131,8 @@ class Deep:
         fits = few.select(
             (theirs.respelled(pl.col("theirs"), ours, s) == pl.col("ours")).mean().alias(str(s)) for s in shifts
         )
-        for shift in [s for s, share in zip(shifts, fits.row(0) if shifts else (), strict=True) if (share or 0) >= 0.9][
-            :2
-        ]:
+        fitting = [s for s, share in zip(shifts, fits.row(0) if shifts else (), strict=True) if (share or 0) >= 0.9]
+        for shift in fitting[:2]:
             yield Removal(
                 column=name,
                 kind="recoded",
@@ -180,14 +183,13 @@ class Deep:
 
     def _lookups(self, names: list[str]) -> Iterator[Removal]:
         names = self._repeating(names)
-        small = sorted(names, key=lambda name: abs(np.log(self._distinct[name] / self.rows.height**0.33)))[
-            :_PAIRED_KEYS
-        ]
+        ideal = self.rows.height**0.33  # values in a column, so that the pairs of two such still repeat
+        small = sorted(names, key=lambda name: abs(np.log(self._distinct[name] / ideal)))[:_PAIRED_KEYS]
         found = list(self._dependencies(names, [*((name,) for name in names), *combinations(small, 2)]))
         worths = {name: self._worth(name) for name in dict.fromkeys(name for name, _, _ in found)}
         tries: dict[str, int] = {}
         # What costs most to keep chooses its key first.
-        sizes = {name: self._sizes.setdefault(name, _size(cells_of(self.rows, name))) for name in worths}
+        sizes = {name: self._size_of(name) for name in worths}
         for name, key, _ in sorted(found, key=lambda each: (len(each[1]), -sizes[each[0]], each[0], each[2])):
             tries[name] = tries.get(name, 0) + 1
             if not worths[name][0] and tries[name] <= 6:
@@ -196,9 +198,8 @@ class Deep:
     def _sums(self, names: list[str]) -> Iterator[Removal]:
         names = [name for name in names if name in self.spellings and self.spellings[name].type == "integer"][:_SUMMED]
         rows = self.rows.gather_every(max(self.rows.height // 400, 1))
-        numbers = np.array([cells_of(rows, name).cast(pl.Float64).to_numpy() for name in names]).reshape(
-            len(names), rows.height
-        )
+        columns = [cells_of(rows, name).cast(pl.Float64).to_numpy() for name in names]
+        numbers = np.array(columns).reshape(len(names), rows.height)
         for one, other in combinations(range(len(names)), 2):
             telling = np.nan_to_num(numbers[one] * numbers[other]) != 0
             agreeing = (numbers[:, telling] == (numbers[one] + numbers[other])[telling]).sum(axis=1)

@@ -1,4 +1,7 @@
-"""What is reported and never removed: associated columns, those that say nothing of a target, and repeated records."""
+"""What is reported and never removed: associated columns, those that say nothing of a target, and repeated records.
+
+Columns are compared by mutual information, less what a shuffle of one of them gives: that much is chance.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from pumice.values.hashes import scrambled
 
 _STRONG = 0.8
 _ROWS, _COMPARISONS, _WIDEST, _SHOWN = 20_000, 10**8, 300, 30
-_SHUFFLES = 19
+_SHUFFLES = 19  # to beat them all is a permutation test at the 5% level
 _BINS = 20
 
 

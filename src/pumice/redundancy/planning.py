@@ -6,7 +6,7 @@ from typing import Self
 
 import polars as pl
 
-from pumice.model.table import cells_of, column
+from pumice.model.table import cells_of, column, unused
 from pumice.redundancy.deep import FEW, REPEATS, Deep
 from pumice.redundancy.graph import Graph
 from pumice.redundancy.removals import DEEP, KINDS, Formula, Kind, Removal
@@ -138,9 +138,7 @@ class Trial:
             if not each.is_deep:
                 removals.append(each)
             elif self._still_pays(each.column):
-                count, name = self.exceptions[each.column], f"{each.column}_exceptions"
-                while name in taken:
-                    name += "_"
+                count, name = self.exceptions[each.column], unused(f"{each.column}_exceptions", taken)
                 removals.append(each.model_copy(update={"exceptions": name if count else None}))
                 taken.add(name)
         if len(removals) < len(self.plan.removals):  # what comes back may have a twin, or a type

@@ -14,6 +14,7 @@ TEMPLATE = ROW + "template"
 SCHEMA = pl.Schema({TEMPLATE: pl.Int32(), GAP: pl.String(), RAW: pl.String()})
 _ROUNDS = 24
 _MOST_TEMPLATES = 20_000
+_OPEN, _VERBATIM = -1, -2  # in place of a row's template: none yet, and none even from the row itself
 
 
 class Skeleton:
@@ -31,7 +32,7 @@ class Skeleton:
             number = self.numbers.setdefault(plain(cells.columns, block[PLAIN][0]), len(self.numbers))
             numbers = pl.Series(TEMPLATE, np.full(block.height, number, np.int32))
             return pl.DataFrame([numbers, block[GAP], pl.Series(RAW, dtype=pl.String).clear(block.height)])
-        raw, found = block[RAW], np.full(block.height, -1)
+        raw, found = block[RAW], np.full(block.height, _OPEN)
         kinds = (
             cells.select(pl.all().is_null()).hash_rows().to_numpy() if by_gaps else np.zeros(block.height, np.uint64)
         )
@@ -48,7 +49,7 @@ class Skeleton:
                 elif len(self.numbers) < _MOST_TEMPLATES:
                     template = derive(raw[row], cells.row(row, named=True))
                     choices[at] = self.numbers.setdefault(template, len(self.numbers))
-                    found[row] = -2  # it has had its chance
+                    found[row] = _VERBATIM
                 seen.add(choices[at])
             rows, chosen = left[choices[groups] >= 0], choices[groups][choices[groups] >= 0]
             fits = (render(self.templates, chosen, cells[rows]) == raw.gather(rows)).to_numpy().astype(bool)
@@ -57,7 +58,7 @@ class Skeleton:
             for at in np.flatnonzero(counts).tolist():
                 uses = self._uses[int(distinct[at]) ^ names]
                 uses[int(choices[at])] = uses.get(int(choices[at]), 0) + int(counts[at])
-            if not len(left := left[found[left] == -1]) or not len(rows):
+            if not len(left := left[found[left] == _OPEN]) or not len(rows):
                 break
         numbers = pl.Series(TEMPLATE, found, pl.Int32)
         return pl.DataFrame([numbers.set(numbers < 0, None), block[GAP], raw.set(numbers >= 0, None)])

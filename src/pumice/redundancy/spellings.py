@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict
 
 from pumice.values.calendar import outline, plan_for, read_dates
+from pumice.values.dates import paddings
 
 _EPOCHS = range(9 * 10**8, 4 * 10**9)  # seconds: 1998 to 2096
 _BILLION = 10**9
@@ -112,14 +113,11 @@ def _moment_guesses(text: str) -> Iterator[Spelling]:
         zone, digits = text[plan.zone[0] :] if plan.zone else "", re.search(r":\d\d\.(\d+)", text)
         form = plan.patterns[0].replace("%.f", f"%.{len(digits[1])}f" if digits else "") + zone
         has_time, has_date = "%M" in form, "%Y" in form and "%d" in form
-        if re.search(r"%\.[^369]f|%\.\d\d", form) or not (
-            has_date or (has_time and not re.search("%[dmbByY]", form) and not zone)
-        ):
+        is_clock = has_time and not re.search("%[dmbByY]", form) and not zone
+        if re.search(r"%\.[^369]f|%\.\d\d", form) or not (has_date or is_clock):  # Polars writes 3, 6 or 9 places
             continue
         offset = read_dates(pl.Series([text]), order)["offset"].item()
-        for each in dict.fromkeys(
-            [form.replace("%B", "%b"), form, re.sub("%([dmI])", r"%-\1", form), re.sub("%([dmIH])", r"%-\1", form)]
-        ):
+        for each in dict.fromkeys([form.replace("%B", "%b"), *paddings(form)]):
             yield Spelling(type="time" if not has_date else "moment" if has_time else "date", form=each, offset=offset)
 
 

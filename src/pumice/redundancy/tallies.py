@@ -52,14 +52,13 @@ class Tally:
 
     def tell(self, trial: Trial) -> None:
         """Leave a new trial as if it had seen the rows itself. A key's entry is its commonest value."""
-        formulas, _ = trial.formulas, trial.refuted_by(self.witnesses)
+        trial.refuted_by(self.witnesses)
+        formulas = trial.formulas
         trial.height, trial.exceptions = self.height, trial.exceptions | self.exceptions
         for name, pairs in self.pairs.items():
             entries = _entries(pairs)
-            formulas[name].entries, trial.exceptions[name] = (
-                entries.drop("count"),
-                self.height - int(entries["count"].sum()),
-            )
+            formulas[name].entries = entries.drop("count")
+            trial.exceptions[name] = self.height - int(entries["count"].sum())
         trial.formulas = {
             name: each for name, each in formulas.items() if name in self.pairs or name in self.exceptions
         }

@@ -8,7 +8,7 @@ import polars as pl
 from pumice.model.table import ROW, cells_of, column
 from pumice.repair.scene import Scene
 from pumice.rules.discovery.dependencies import JOINT
-from pumice.values.shapes import shape_of
+from pumice.values.shapes import loose_shape_of
 
 _SAMPLE, _CLAIMS = 3000, 3000  # rows; claims for each column
 _REPEATED = 5  # cells
@@ -34,9 +34,7 @@ def rows_to_ask(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Serie
 
 def _doubts(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series) -> pl.DataFrame:
     """ROW, a `topic` that its label would speak to, and the `weight` of that."""
-    form = (
-        shape_of(pl.col("value")).str.replace_all("9+", "9").str.replace_all(r"[Aa](?:[Aa ]*[Aa])?", "a").fill_null("")
-    )
+    form = loose_shape_of(pl.col("value")).str.replace_all(r"[Aa](?:[Aa ]*[Aa])?", "a").fill_null("")
     sample, parts = scene.view.sample.head(_SAMPLE).select(ROW), []
     rows = scene.engine.join(scene.view.text, pl.concat([sample, asked.to_frame(ROW)]).unique(), [ROW])
     for name in scene.view.columns:
@@ -55,18 +53,10 @@ def _doubts(scene: Scene, cells: Mapping[str, pl.DataFrame], asked: pl.Series) -
         parts.append(claims.drop("doubt").gather_every(own.height // _CLAIMS + 1))
         repeated = own.filter(pl.col("witness").is_null(), pl.len().over("value") >= _REPEATED).drop_nulls("value")
         weight = doubt * pl.len().over("value").sqrt()  # one label speaks for every cell with that value
-        parts.append(
-            repeated.select(ROW, topic=pl.lit(name + 3 * JOINT) + pl.col("value"), weight=weight).gather_every(
-                repeated.height // _CLAIMS + 1
-            )
-        )
+        by_value = repeated.select(ROW, topic=pl.lit(name + 3 * JOINT) + pl.col("value"), weight=weight)
+        parts.append(by_value.gather_every(repeated.height // _CLAIMS + 1))
         if (reports := own.filter(kind="source")).height:  # one label settles all the reports on a thing
             thing = scene.engine.join(scene.view.frame.select(ROW, thing=column(reports["witness"][0])), reports, [ROW])
-            parts.append(
-                thing.select(
-                    ROW,
-                    topic=pl.lit(name + 2 * JOINT) + pl.col("thing"),
-                    weight=(doubt * 1000).round().sum().over("thing") / 2000,
-                )
-            )
+            weight = (doubt * 1000).round().sum().over("thing") / 2000  # summed whole, so that order cannot matter
+            parts.append(thing.select(ROW, topic=pl.lit(name + 2 * JOINT) + pl.col("thing"), weight=weight))
     return pl.concat(parts).sort(ROW, "topic")

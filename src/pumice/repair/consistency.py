@@ -23,15 +23,12 @@ def withheld(scene: Scene, repaired: Table, verdicts: Verdicts, other: Callable[
     for rule, names, rows in _broken(scene, repaired, changed, other) if changed else ():
         for name in (each for each in names if each in changed and changed[each].is_in(rows.implode()).any()):
             breaks = is_open & pl.col(ROW).is_in(rows.implode())
-            found[name], is_changed = (
-                found[name].with_columns(
-                    status=pl.when(breaks).then(pl.lit("suggested")).otherwise("status"),
-                    reason=pl.when(breaks)
-                    .then(pl.col("reason") + f"; not applied, since it would break {rule}")
-                    .otherwise("reason"),
-                ),
-                True,
+            why = pl.col("reason") + f"; not applied, since it would break {rule}"
+            found[name] = found[name].with_columns(
+                status=pl.when(breaks).then(pl.lit("suggested")).otherwise("status"),
+                reason=pl.when(breaks).then(why).otherwise("reason"),
             )
+            is_changed = True
     return found if is_changed else None
 
 
@@ -45,20 +42,14 @@ def _broken(
         names = (*found.determinants, found.dependent)
         if not changed.keys().isdisjoint(names) and not found.violations and found.rows >= _FEWEST:
             keyed = text.select(shown).select(ROW, key=key_of(found.left), value=column(found.dependent)).drop_nulls()
-            yield (
-                str(found.rule),
-                names,
-                _sharing(scene, keyed, scene.engine.count(keyed.drop(ROW)).filter(pl.col("key").is_duplicated())),
-            )
+            divided = scene.engine.count(keyed.drop(ROW)).filter(pl.col("key").is_duplicated())
+            yield str(found.rule), names, _sharing(scene, keyed, divided)
     for name in changed:
         profile = scene.profile.columns[name]
         if profile.type.name in ("code", "integer") and profile.distinct == profile.present >= _FEWEST:
             keyed = text.select(ROW, key=column(name)).drop_nulls()
-            yield (
-                f"unique {name}",
-                (name,),
-                _sharing(scene, keyed, scene.engine.count(keyed.drop(ROW)).filter(pl.col("count") > 1)),
-            )
+            repeated = scene.engine.count(keyed.drop(ROW)).filter(pl.col("count") > 1)
+            yield f"unique {name}", (name,), _sharing(scene, keyed, repeated)
     kept = [
         rule
         for rule in scene.rules

@@ -22,9 +22,8 @@ class Election:
     dependencies: list[Dependency]
     # For each witness, key and value: `count` and `score`, and the group's `size`, `winner`, `votes` and `best` score.
     ballots: pl.DataFrame
-    rivals: (
-        pl.DataFrame
-    )  # the ballots that lost or are `tied`, each with its `coincidence` as a near-miss of the winner
+    # The ballots that lost or are `tied`, each with its `coincidence` as a near-miss of the winner.
+    rivals: pl.DataFrame
 
     @classmethod
     def of(cls, scene: Scene, name: str) -> Self | None:
@@ -45,12 +44,10 @@ class Election:
             ballots = _elected(pairs, pl.concat([variants, rivals.filter("is_habit")["value"]]))
             rivals = _rivals(ballots, tidy)
         # A value that often leads a group is a real one, however like another it looks.
-        leading = ballots.select("value", "count", leads=pl.col("winner") == _VALUE).filter(
-            _VALUE.is_in(rivals["value"].implode())
-        )
-        shares = pl.concat([leading, alone.to_frame().with_columns(count=pl.lit(1, pl.Int64), leads=True)]).group_by(
-            "value"
-        )
+        leading = ballots.select("value", "count", leads=pl.col("winner") == _VALUE)
+        leading = leading.filter(_VALUE.is_in(rivals["value"].implode()))
+        unopposed = alone.to_frame().with_columns(count=pl.lit(1, pl.Int64), leads=True)
+        shares = pl.concat([leading, unopposed]).group_by("value")
         real = shares.agg(real=3 * _COUNT.filter("leads").sum() > _COUNT.sum()).filter("real")["value"]
         is_stray = ~_VALUE.is_in(real.implode()) | pl.col("is_habit") | tidy.is_wild(rivals["value"])
         rivals = rivals.with_columns(

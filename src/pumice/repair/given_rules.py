@@ -17,12 +17,12 @@ _TRUST = 0.99  # the user knows that it holds, however dirty the table
 
 def with_given(engine: Engine, view: TidyView, discovered: list[Dependency], rules: Sequence[Rule]) -> list[Dependency]:
     given = {}
-    for rule in rules:
-        for term in rule.right if isinstance(rule, Determines) else ():
-            if isinstance(rule, Determines) and rule.left and not term.value:
-                found = counted_dependency(engine, view.frame, rule.left, term.column)
-                strength = found.strength if rule.allow or rule.warn else max(found.strength, _TRUST)
-                given[found.rule] = replace(found, strength=max(strength, 0), is_given=not (rule.allow or rule.warn))
+    for rule in (rule for rule in rules if isinstance(rule, Determines) and rule.left):
+        is_strict = not (rule.allow or rule.warn)
+        for term in (term for term in rule.right if not term.value):
+            found = counted_dependency(engine, view.frame, rule.left, term.column)
+            strength = max(found.strength, _TRUST if is_strict else 0)
+            given[found.rule] = replace(found, strength=strength, is_given=is_strict)
     tested = [found for found in given.values() if found.rows]
     return [*tested, *(found for found in discovered if found.rule not in given)]
 
@@ -31,12 +31,8 @@ def breaches(engine: Engine, table: Table, rules: Sequence[Rule], other: Callabl
     scales = scales_of(engine, table)
     for rule in rules:
         if isinstance(rule, FoundIn):
-            yield Breach(
-                rule,
-                rule.names,
-                lone_rows(engine.gather(not_found(engine, table, scales, rule, other(rule.table)))),
-                None,
-            )
+            absent = engine.gather(not_found(engine, table, scales, rule, other(rule.table)))
+            yield Breach(rule, rule.names, lone_rows(absent), None)
         for denial in rule.denials():
             if (rows := blamed(engine.gather(violations(engine, table.frame, [denial], scales)))).height:
                 yield Breach(rule, _suspects(rule, denial), rows, denial.predicates[-1])

@@ -20,8 +20,9 @@ from pumice.rules.discovery.dependencies import discover_dependencies
 from pumice.rules.language import Rule
 
 Cells = dict[str, pl.DataFrame]
-_MORE_ROUNDS, _SURE = 2, 0.8
-_MUCH = 0.03  # of the cells
+_MORE_ROUNDS = 2
+_SURE = 0.8  # from this, a suggestion counts as made in the next round
+_MUCH = 0.03  # of the cells must have been newly mended for another round
 
 
 def scene_of(

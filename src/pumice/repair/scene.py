@@ -21,17 +21,18 @@ from pumice.rules.language import Rule
 from pumice.rules.predicates import Predicate
 from pumice.values.cells import text_view
 from pumice.values.mojibake import mended
-from pumice.values.shapes import shape_of
+from pumice.values.shapes import loose_shape_of, shape_of
 from pumice.values.spacing import PADDED, trimmed
 from pumice.values.types import name_words
 
 _FAR = 6  # times the spread
+_ENOUGH = 2000  # values; they put a share within two points, nineteen times in twenty
 _PEOPLE = {
     "first", "given", "last", "surname", "firstname", "lastname", "forename", "person", "author", "employee",
     "customer", "patient", "passenger", "member", "student", "guest", "contact", "client", "driver", "applicant",
 }  # fmt: skip
 _NEW = ROW + "new"
-_SHAPES = shape_of(pl.col("value")), shape_of(pl.col("value")).str.replace_all("9+", "9")
+_SHAPES = shape_of(pl.col("value")), loose_shape_of(pl.col("value"))
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class TidyColumn:
     @cached_property
     def _shapes(self) -> list[pl.DataFrame]:
         """The share of each shape: with every digit counted, and with numbers of any length alike."""
-        sample = self.profile.sample.head(2000).to_frame("value")
+        sample = self.profile.sample.head(_ENOUGH).to_frame("value")
         return [sample.group_by(shape=each).agg(share=pl.len() / sample.height) for each in _SHAPES]
 
     @property
@@ -61,7 +62,7 @@ class TidyColumn:
         """The middle of a column of numbers or dates, and how far from it a value is still usual."""
         if not self.profile.distribution:
             return None
-        sample = self.profile.type.read(self.profile.sample.head(2000)).drop_nulls().to_physical().to_numpy()
+        sample = self.profile.type.read(self.profile.sample.head(_ENOUGH)).drop_nulls().to_physical().to_numpy()
         low, middle, high = np.quantile(sample, (0.2, 0.5, 0.8)) if len(sample) else (0, 0, 0)
         return (middle, _FAR * (high - low)) if low < high else None
 

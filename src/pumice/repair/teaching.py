@@ -12,7 +12,7 @@ from pumice.repair.evidence import SAFE_DOUBT, evidence, quoted, sentence
 from pumice.repair.near_misses import with_coincidence
 from pumice.repair.scene import Scene
 from pumice.values.domains import escaped
-from pumice.values.shapes import shape_of
+from pumice.values.shapes import loose_shape_of
 from pumice.values.spelling import DIFFERENT, differing_part
 
 _VALUE, _TRUTH, _SUGGESTION = map(pl.col, ("value", "truth", "suggestion"))
@@ -22,7 +22,7 @@ _SURE = 0.97
 _FEW = 3
 _AS_NUMBERS = _SUGGESTION.cast(pl.Float64, strict=False) == _TRUTH.cast(pl.Float64, strict=False)
 _AGREES = (_SUGGESTION == _TRUTH) | (_AS_NUMBERS.fill_null(False) & ~_TRUTH.str.contains("^0[0-9]"))
-_FORM = shape_of(_VALUE).str.replace_all("9+", "9")
+_FORM = loose_shape_of(_VALUE)
 
 
 def recalibrated(claims: pl.DataFrame, known: pl.DataFrame) -> pl.DataFrame:
@@ -146,9 +146,8 @@ def _same_program(scene: Scene, name: str, known: pl.DataFrame, missed: pl.DataF
     ]
     pairs = pairs.filter(pl.Series(is_made_of, dtype=pl.Boolean), pl.len().over("form") >= _FEWEST_EXAMPLES)
     profile = scene.profile.columns[name]
-    for (form,), examples in sorted(pairs.partition_by("form", as_dict=True).items(), key=lambda each: -each[1].height)[
-        :2
-    ]:
+    forms = sorted(pairs.partition_by("form", as_dict=True).items(), key=lambda each: -each[1].height)
+    for (form,), examples in forms[:2]:
         try:
             transform = learn_transform(examples.select("value", "truth").head(_MOST_EXAMPLES).rows())
         except PumiceError:

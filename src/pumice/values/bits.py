@@ -16,10 +16,6 @@ def packed(flags: NDArray[np.bool_]) -> Words:
     return np.packbits(padded, axis=1, bitorder="little").view("<u8")
 
 
-def unpacked(words: Words, width: int) -> NDArray[np.bool_]:
-    return np.unpackbits(words.view(np.uint8), axis=1, count=width, bitorder="little").view(np.bool_)
-
-
 @inlined
 def bit(at: int) -> np.uint64:
     return ONE << np.uint64(at & 63)

@@ -16,7 +16,7 @@ def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.Binary:
         text = cells.bin.encode("hex")
     elif isinstance(dtype, pl.Datetime):
-        text = cells.dt.to_string("%F %T%.f" + ("%:z" if dtype.time_zone else ""))
+        text = cells.dt.to_string(_format_of(dtype))
     elif dtype == pl.Time:
         text = cells.dt.to_string("%T%.f")
     elif dtype == pl.Duration:
@@ -24,6 +24,10 @@ def as_text(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     else:
         text = cells.cast(pl.String)
     return pl.when(text != "").then(text)
+
+
+def _format_of(dtype: pl.Datetime) -> str:
+    return "%F %T%.f" + ("%:z" if dtype.time_zone else "")
 
 
 def as_json(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -55,7 +59,7 @@ def from_text(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype == pl.String:
         return pl.when(text != "").then(text)
     if isinstance(dtype, pl.Datetime):
-        pattern = "%F %T%.f" + ("%:z" if dtype.time_zone else "")
+        pattern = _format_of(dtype)
         typed = text.str.to_datetime(pattern, time_unit=dtype.time_unit, time_zone=dtype.time_zone, strict=False)
     elif dtype == pl.Date:
         typed = text.str.to_date("%F", strict=False)

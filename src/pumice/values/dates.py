@@ -57,6 +57,15 @@ def has_time(pattern: str) -> bool:
     return "%M" in pattern
 
 
+def paddings(pattern: str) -> list[str]:
+    """A format with its leading zeros, without them, and without even those of a 24-hour clock.
+
+    >>> paddings("%d.%m. %H:%M")
+    ['%d.%m. %H:%M', '%-d.%-m. %H:%M', '%-d.%-m. %-H:%M']
+    """
+    return [pattern, re.sub("%([dmI])", r"%-\1", pattern), re.sub("%([dmIH])", r"%-\1", pattern)]
+
+
 def read_moments(text: pl.Series, pattern: str) -> pl.Series:
     """Each text as a moment, null where it does not fit. Zones become UTC; a bare time falls on 1970-01-01."""
     if "%p" in pattern:
@@ -76,12 +85,6 @@ def spelled_out(pattern: str) -> str:
     words = {"Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "b": "Mon", "B": "Month", "a": "Day", "A": "Weekday"}
     words |= {"H": "hh", "I": "hh", "M": "mm", "S": "ss", ".f": "", "3f": "fff", "p": "am/pm", "#z": "±zone"}
     words |= {"-d": "D", "-m": "M", "-H": "h", "-I": "h", "P": "am/pm", "q": "quarter", "s": "Unix seconds", "%": "%"}
-    words |= {
-        "V": "week",
-        "-V": "week",
-        "G": "YYYY",
-        "j": "day of the year",
-        "-j": "day of the year",
-        "u": "weekday number",
-    }
+    words |= {"V": "week", "-V": "week", "G": "YYYY", "u": "weekday number"}
+    words |= {"j": "day of the year", "-j": "day of the year"}
     return re.sub(r"%([-.3#]?.)", lambda code: words.get(code[1], code[0]), pattern)

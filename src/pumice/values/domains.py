@@ -1,4 +1,4 @@
-r"""Domains: the named kinds of text that values are made of. Each pattern means the same to `regex` and to Polars."""
+"""Domains: the named kinds of text that values are made of. Each pattern means the same to `regex` and to Polars."""
 
 from functools import lru_cache
 
@@ -6,6 +6,7 @@ import polars as pl
 import regex
 
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+IPV4 = rf"{_OCTET}(?:\.{_OCTET}){{3}}"
 _HEX = "[0-9A-Fa-f]"
 _LETTER, _ALPHANUMERIC = r"[\p{L}\p{M}]", r"[\p{L}\p{M}\p{N}]"
 _MONTH = "(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
@@ -47,7 +48,7 @@ PATTERNS = {
     "date": _DATE,
     "time": _TIME,
     "timestamp": rf"{_DATE}(?:T|,? |:){_TIME}(?: ?(?:Z|UTC|GMT|[+-][0-9]{{2}}:?[0-9]{{2}}))?",
-    "IP address": rf"\b{_OCTET}(?:\.{_OCTET}){{3}}\b",
+    "IP address": rf"\b{IPV4}\b",
     "MAC address": rf"\b{_HEX}{{2}}(?:[:-]{_HEX}{{2}}){{5}}\b",
     "UUID": rf"\b{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}\b",
     "e-mail address": r"[\w.%+'-]+@[\w-]+(?:\.[\w-]+)+",

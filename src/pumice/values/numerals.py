@@ -13,7 +13,7 @@ Rounding = Literal["nearest", "even", "down", "up"]
 EXACT = "@#############"  # fourteen digits: the rest of a float that has been through some arithmetic is noise
 _PATTERN = re.compile(r"(?P<group>#,##)?(?:(?P<whole>0+)(?:\.(?P<part>0*#*))?|(?P<digits>@+#*))(?P<power>[eE]\+?0+)?")
 _NUDGE = 2.0**-50  # 23.45 is stored a hair below itself, and must still round up
-_MOST = 1e15
+_MOST = 1e15  # a float holds fifteen digits exactly
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Literal
 import polars as pl
 
 from pumice.values.dates import has_date, has_time, possible_formats, read_moments, spelled_out
+from pumice.values.domains import IPV4
 from pumice.values.numbers import DecimalMark, number_values, read_numbers, unit_key
 from pumice.values.shapes import shape_of
 
@@ -18,9 +19,8 @@ TypeName = Literal[
 
 MOST = 0.75  # the share of values that must fit; the tables that come here are dirty
 TRUE_WORDS, FALSE_WORDS = ("true", "yes", "y", "t", "on"), ("false", "no", "n", "f", "off")
-_OCTET = "(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 _PATTERNS: dict[TypeName, str] = {
-    "ip": rf"^{_OCTET}(?:\.{_OCTET}){{3}}$",
+    "ip": f"^{IPV4}$",
     "email": r"^[^@\s,;]+@[^@\s,;.]+(?:\.[^@\s,;.]+)+$",
     "url": r"^(?:[A-Za-z][A-Za-z0-9+.-]*://|www\.)\S+$",
 }

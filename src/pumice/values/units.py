@@ -1,4 +1,4 @@
-"""Units of measure, by Pint."""
+"""Units of measure, by Pint, under the spellings that tables use. A conversion is a scale and an offset."""
 
 import re
 from functools import cache, lru_cache
@@ -15,20 +15,9 @@ _ALIASES = {
 _UNCLEAR = {"gr", "ton", "tons"}  # grams or grains; long, short or metric
 # Pint puts a prefix on anything, and so reads ft or pt as a tiny mass.
 _PREFIXED = {
-    "meter",
-    "gram",
-    "second",
-    "liter",
-    "byte",
-    "bit",
-    "watt",
-    "watt_hour",
-    "joule",
-    "pascal",
-    "newton",
-    "hertz",
-}
-_PREFIXED |= {"volt", "ampere", "ampere_hour", "calorie", "bar", "ohm", "mole"}
+    "meter", "gram", "second", "liter", "byte", "bit", "watt", "watt_hour", "joule", "pascal", "newton", "hertz",
+    "volt", "ampere", "ampere_hour", "calorie", "bar", "ohm", "mole",
+}  # fmt: skip
 _FAMILIES = (
     "mm cm m km inch foot yard mile nmi",
     "mg g kg tonne ounce pound stone short_ton long_ton carat troy_ounce",

@@ -9,7 +9,7 @@ import polars as pl
 
 from pumice.engines.threads import each_in_threads
 from pumice.repair.detectors.affixes import stuck_affixes
-from pumice.repair.detectors.amounts import odd_amounts, unit_spellings
+from pumice.repair.detectors.amounts import odd_amounts
 from pumice.repair.detectors.broken_rules import broken_rules, within_lists
 from pumice.repair.detectors.formats import minority_formats, misfits
 from pumice.repair.detectors.predictions import implied_categories, predicted_values
@@ -18,6 +18,7 @@ from pumice.repair.detectors.slides import slid_words
 from pumice.repair.detectors.sources import Reports, trusted_sources
 from pumice.repair.detectors.spellings import minority_spellings
 from pumice.repair.detectors.surface import broken_encodings, disguised_blanks, leftover_escapes, stray_spaces
+from pumice.repair.detectors.units import unit_spellings
 from pumice.repair.detectors.votes import votes
 from pumice.repair.evidence import Detector
 from pumice.repair.scene import Scene
@@ -46,9 +47,8 @@ def detect(scene: Scene) -> dict[str, pl.DataFrame]:
     def of_column(name: str) -> list[tuple[str, pl.DataFrame]]:
         return [(name, claims) for detector in OF_A_COLUMN for claims in detector(scene, name)]
 
-    tasks = [partial(each, scene) for each in (group_votes, *OF_THE_TABLE)] + [
-        partial(of_column, name) for name in scene.view.columns
-    ]
+    tasks = [partial(each, scene) for each in (group_votes, *OF_THE_TABLE)]
+    tasks += [partial(of_column, name) for name in scene.view.columns]
     found = each_in_threads(lambda task: list(task()), tasks, "Looking for errors", scene.engine.progress)
     return by_column(scene, chain.from_iterable(found))
 

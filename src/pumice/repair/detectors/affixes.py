@@ -18,37 +18,29 @@ _MEANINGFUL = re.compile("(?i)non-?|un|in|im|dis|de|re|pre|sub|ex|anti")
 
 def stuck_affixes(scene: Scene) -> Iterator[tuple[str, pl.DataFrame]]:
     found = {name: _affixes(tidy) for name, tidy in scene.view.columns.items() if _may_have_any(tidy)}
+    if not found:
+        return
     # Symbols that one column shows to be stray are so in the others.
-    twins, having, is_symbol = pl.col("twins"), pl.col("having"), pl.col("is_symbol")
-    everywhere = pl.concat(found.values()).filter(is_symbol) if found else None
-    proved = (
-        []
-        if everywhere is None
-        else everywhere.group_by("affix").sum().filter(having >= 4, twins >= 2)["affix"].to_list()
-    )
+    twins, having = pl.col("twins"), pl.col("having")
+    everywhere = pl.concat(found.values()).filter("is_symbol").group_by("affix").sum()
+    proved = everywhere.filter(having >= 4, twins >= 2)["affix"].to_list()
     for name, affixes in found.items():
         tidy = scene.view.columns[name]
         symbols = _AFFIX.is_in(proved) & (having <= _MOST_SHARE * tidy.counts.height) & ((twins > 0) | (having >= 4))
         # Letters are stray if the column is much the same list twice, with them and without.
         doubled = ~pl.col("is_symbol") & (twins >= 0.8 * having) & (pl.col("covered") >= 0.6 * tidy.profile.present)
         doubled &= (twins >= 3) | (pl.col("breaks_case") & (pl.col("covered") >= 0.95 * tidy.profile.present))
-        for at_end, affix, count in (
-            affixes.filter(symbols | doubled).sort("at_end", "affix").select("at_end", "affix", "twins").rows()
-        ):
+        stray = affixes.filter(symbols | doubled).sort("at_end", "affix")
+        for at_end, affix, count in stray.select("at_end", "affix", "twins").rows():
             if at_end or not _MEANINGFUL.fullmatch(affix):
-                stem = (_VALUE.str.strip_suffix if at_end else _VALUE.str.strip_prefix)(affix)
-                values = tidy.counts.select("value", suggestion=stem).filter(
-                    pl.col("suggestion") != "", pl.col("suggestion") != _VALUE
-                )
-                reason = (
-                    f"'{affix}' is stuck to the {'end' if at_end else 'front'}; other values are written without it"
-                )
-                yield (
-                    name,
-                    evidence(
-                        scene.cells(name, values), kind="affix", reason=reason, confidence=0.9 if count >= 3 else 0.7
-                    ),
-                )
+                yield name, _without(scene, name, affix, at_end, confidence=0.9 if count >= 3 else 0.7)
+
+
+def _without(scene: Scene, name: str, affix: str, at_end: bool, confidence: float) -> pl.DataFrame:
+    stem = (_VALUE.str.strip_suffix if at_end else _VALUE.str.strip_prefix)(affix)
+    values = scene.view.columns[name].counts.filter(stem != "", stem != _VALUE).select("value", suggestion=stem)
+    reason = f"'{affix}' is stuck to the {'end' if at_end else 'front'}; other values are written without it"
+    return evidence(scene.cells(name, values), kind="affix", reason=reason, confidence=confidence)
 
 
 def _may_have_any(tidy: TidyColumn) -> bool:

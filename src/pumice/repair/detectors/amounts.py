@@ -1,81 +1,18 @@
-"""Amounts: units in several spellings, stray signs, stand-ins for "missing", and numbers far from the rest."""
+"""Amounts: stray percent signs, stand-ins for "missing", and numbers far from the rest."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from pumice.profiling.columns import commonest
 from pumice.repair.evidence import evidence, sentence
 from pumice.repair.scene import Scene, TidyColumn
-from pumice.values.numbers import read_numbers, unit_key
-from pumice.values.spelling import TWO_EDITS, coincidence
-from pumice.values.types import MOST
-from pumice.values.units import conversion
 
-_VALUE, _COUNT, _UNIT, _NUMBER = map(pl.col, ("value", "count", "unit", "number"))
-_MEASURE = r"^(?P<figure>-?[0-9][0-9.,]*)(?P<unit> ?[A-Za-z]{1,12}\.?)(?P<rest> \D.*)?$"
-_SEVERAL = 0.1  # the share of the other spellings from which none is the column's way
-_LONG_UNIT = 5  # letters, from which a near-miss is no other unit
+_VALUE, _COUNT, _NUMBER = map(pl.col, ("value", "count", "number"))
 _FEWEST = 30  # numbers, to say what is usual
-_FAR = 3.0  # times the distance from the median to the edge of the bulk, in logarithms
+_FAR = 1.5  # times the distance from the median to the edge of the bulk, in logarithms
 _GAP = 4  # the factor between a number and the nearest usual one, for a slip of its unit
 _STAND_IN = r"^-?9{2,}(?:\.0+|\.9+)?$|^-1(?:\.0+)?$"
-
-
-def unit_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
-    """12 oz, 12 OZ. and 16 ounce become plain numbers. Other units stay as they are."""
-    tidy = scene.view.columns[name]
-    if (
-        tidy.profile.sample.head(200).str.contains(_MEASURE).sum() < MOST * min(len(tidy.profile.sample), 200)
-        or not tidy.counts.height
-    ):
-        return
-    parts = tidy.counts.with_columns(parts=_VALUE.str.extract_groups(_MEASURE)).unnest("parts").drop_nulls("unit")
-    parts = parts.with_columns(key=unit_key(_UNIT.str.strip_chars()))
-    keys = commonest(parts.group_by(value="key").agg(_COUNT.sum()), 4)
-    if keys["count"].sum() < MOST * tidy.profile.present or 2 * parts["rest"].count() > parts.height:
-        return  # as in 12 Mill Road
-    usual, *others = keys.filter(0.02 * tidy.profile.present <= _COUNT)["value"].to_list() or [""]
-    if len(usual) >= _LONG_UNIT:
-        written = commonest(parts.filter(key=usual).group_by(value="unit").agg(_COUNT.sum()), 1)["value"].item()
-        yield from _mistyped_units(scene, tidy, written)
-    parts = parts.filter(pl.col("key").is_in([usual, *(each for each in others if conversion(each, usual) == (1, 0))]))
-    spellings = parts.group_by(_UNIT.str.strip_suffix("s")).agg(_COUNT.sum())["count"]
-    if spellings.sum() >= MOST * tidy.profile.present and spellings.max() <= (1 - _SEVERAL) * spellings.sum():  # type: ignore[operator]
-        plain = read_numbers(parts["figure"], tidy.profile.type.decimal_mark)["plain"]
-        claims = parts.select(
-            "value", "rest", suggestion=plain.str.replace(".", tidy.profile.type.decimal_mark, literal=True)
-        )
-        more = sentence(", and drops '", pl.col("rest").str.strip_chars(), "'").fill_null("")
-        reason = sentence(f"the column writes '{usual}' in {len(spellings)} ways; this is the plain number", more)
-        confidence = pl.when(pl.col("rest").is_null()).then(0.96).otherwise(0.75)
-        yield evidence(
-            scene.cells(name, claims.drop_nulls("suggestion")), kind="format", reason=reason, confidence=confidence
-        )
-
-
-def _mistyped_units(scene: Scene, tidy: TidyColumn, unit: str) -> Iterator[pl.DataFrame]:
-    odd = tidy.counts.filter(~pl.col("fits"), _VALUE.str.contains("^[0-9][0-9.,]*[^0-9]+$"))
-    odd = odd.with_columns(ending=_VALUE.str.replace("^[0-9.,]+", ""))
-    slips = [
-        each
-        for each in odd["ending"].unique().head(1000)
-        if len(each) <= len(unit) + 1 and coincidence(each, unit) <= TWO_EDITS
-    ]
-    # A slip next to the number may have been one of its digits.
-    odd = odd.filter(
-        pl.col("ending").is_in(slips),
-        (pl.col("ending").str.len_chars() <= len(unit)) | pl.col("ending").str.starts_with(unit[0]),
-    )
-    claims = odd.select("value", suggestion=_VALUE.str.strip_suffix(pl.col("ending")) + unit)
-    yield evidence(
-        scene.cells(tidy.profile.name, claims),
-        kind="spelling",
-        reason=f"the column's unit is '{unit.strip()}'",
-        confidence=0.97,
-        damage=len(slips) >= 3,
-    )
 
 
 def odd_amounts(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
@@ -91,11 +28,8 @@ def odd_amounts(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     least, most = (float(tidy.profile.distribution.quantiles[end]) for end in ("min", "max"))
     if low == high or (low - (high - low) / 2 <= least and most <= 2 * high - low and (least > low / _GAP or low <= 0)):
         return
-    values = (
-        tidy.counts.filter("fits")
-        .with_columns(number=kind.read(tidy.counts.filter("fits")["value"]))
-        .sort("number", "value")
-    )
+    values = tidy.counts.filter("fits")
+    values = values.with_columns(number=kind.read(values["value"])).sort("number", "value")
     is_stand_in = _VALUE.str.contains(_STAND_IN) & (_COUNT >= 2) & ((_COUNT > 1).sum() > 1).or_(kind.name == "decimal")
     rest = values.filter(~is_stand_in)["number"]
     is_apart = ((_NUMBER < 0) & (rest[0] >= 0)) | (_NUMBER.abs() > 2 * max(abs(rest[0]), abs(rest[-1])))
@@ -118,9 +52,9 @@ def _far_numbers(
     """Beyond an empty stretch. A long tail has none, and is no fault."""
     low, middle, high = bulk
     step, log = _NUMBER / _NUMBER.shift(), (_NUMBER / middle).log()
-    is_above = ((step >= _GAP) & (high < _NUMBER)).fill_null(False).cum_max() & (log > _FAR / 2 * np.log(high / middle))
+    is_above = ((step >= _GAP) & (high < _NUMBER)).fill_null(False).cum_max() & (log > _FAR * np.log(high / middle))
     is_below = ((step.shift(-1) >= _GAP) & (low > _NUMBER)).fill_null(False).cum_max(reverse=True) & (
-        log < _FAR / 2 * np.log(low / middle)
+        log < _FAR * np.log(low / middle)
     )
     far = values.filter(is_above | is_below)
     if far.is_empty():
@@ -144,9 +78,8 @@ def _far_numbers(
     # A slip of the unit is made again and again. Any odd number is some power of ten from a usual one.
     is_habit = (pl.len().over("factor") >= 0.5 * pl.len()) & ((pl.col("factor") > 1) | (pl.len().over("factor") >= 5))
     far = far.with_columns(pl.when(is_habit).then(pl.col("suggestion", "factor")).name.keep())
-    slip = sentence(", and ", pl.col("factor").cast(pl.String).str.strip_suffix(".0"), " times a usual one").fill_null(
-        ""
-    )
+    times = pl.col("factor").cast(pl.String).str.strip_suffix(".0")
+    slip = sentence(", and ", times, " times a usual one").fill_null("")
     reason = sentence(f"far from the other numbers, of which most are from {low:g} to {high:g}", slip)
     confidence = pl.when(pl.col("suggestion").is_not_null()).then(0.75 if far.height > 2 else 0.55).otherwise(0.4)
     yield evidence(scene.cells(tidy.profile.name, far), kind="outlier", reason=reason, confidence=confidence)

@@ -14,6 +14,7 @@ from pumice.values.numerals import grouped
 from pumice.values.spelling import TWO_EDITS
 
 _VALUE = pl.col("value")
+_OF_RARITY = ["spelling", "format", "missing", "misfit", "affix"]  # claims that rest on a value being unusual
 
 
 def broken_rules(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
@@ -22,9 +23,8 @@ def broken_rules(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
             cells = scene.engine.join(scene.view.frame.select(ROW, value=column(name)), breach.rows, [ROW])
             cells = cells.join(_nearest(scene, name, breach, cells["value"]), "value", "left", maintain_order="left")
             partner = sentence(", with row ", grouped(pl.col("partners").list.first())).fill_null("")
-            slip = (pl.col("coincidence") < TWO_EDITS).fill_null(False) & (
-                not breach.rule.warn and not breach.rule.allow
-            )
+            is_strict = not (breach.rule.warn or breach.rule.allow)
+            slip = (pl.col("coincidence") < TWO_EDITS).fill_null(False) & is_strict
             yield evidence(
                 cells,
                 kind="rule",
@@ -49,9 +49,7 @@ def within_lists(scene: Scene, name: str, claims: pl.DataFrame) -> pl.DataFrame:
     """A listed value is no misspelling, however rare, and one that a rule does not list is no repair."""
     for listed in _lists(scene, name):
         valid = scene.cells(name, listed.unique().to_frame("value"))[ROW]
-        rare = pl.col(ROW).is_in(valid.implode()) & pl.col("kind").is_in(
-            ["spelling", "format", "missing", "misfit", "affix"]
-        )
+        rare = pl.col(ROW).is_in(valid.implode()) & pl.col("kind").is_in(_OF_RARITY)
         claims = claims.filter(~rare)
     for rule in _closed_lists(scene, name):
         claims = claims.filter(pl.col("suggestion").is_in([*rule, ""]).fill_null(True) | pl.col("surface"))

@@ -8,7 +8,7 @@ import polars as pl
 from pumice.profiling.columns import commonest
 from pumice.repair.evidence import evidence
 from pumice.repair.scene import Scene, TidyColumn
-from pumice.values.dates import has_date, has_time, possible_formats, read_moments, spelled_out
+from pumice.values.dates import has_date, has_time, paddings, possible_formats, read_moments, spelled_out
 from pumice.values.numbers import read_numbers, unit_key
 from pumice.values.shapes import shape_of
 from pumice.values.structure import Structure
@@ -87,7 +87,7 @@ def _as_written(tidy: TidyColumn, pattern: str) -> str:
     """The pattern with or without leading zeros, as the column has it."""
     examples = commonest(tidy.counts.filter("fits"), 200)["value"]
     moments = read_moments(examples, pattern)
-    styles = [pattern, re.sub("%([dmI])", r"%-\1", pattern), re.sub("%([dmIH])", r"%-\1", pattern)]
+    styles = paddings(pattern)
     styles += [style.replace("%p", "%P") for style in styles]
     return max(styles, key=lambda style: (moments.dt.strftime(style) == examples).sum())
 

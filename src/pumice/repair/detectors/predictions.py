@@ -27,9 +27,8 @@ def predicted_values(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     tidy = scene.view.columns[name]
     kind = tidy.profile.type
     is_amount = kind.is_number and tidy.counts.height > 20
-    if not 0 < 3 * tidy.profile.missing < tidy.profile.rows or not (
-        is_amount or _GROUP * tidy.counts.height < tidy.profile.present
-    ):
+    is_category = _GROUP * tidy.counts.height < tidy.profile.present
+    if not 0 < 3 * tidy.profile.missing < tidy.profile.rows or not (is_amount or is_category):
         return
     own = cells_of(scene.view.sample, name).head(_ROWS)
     sample = pl.DataFrame({"value": own, "number": kind.read(own) if is_amount else own})
@@ -44,10 +43,8 @@ def predicted_values(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
         groups = rows.group_by("key").agg(suggestion=guess, miss=miss, size=pl.len(), hits=(guess == _VALUE).sum())
         groups = groups.filter(pl.col("size") >= _GROUP).sort("key")
         # A group's guess fits its own rows better than it will a new one.
-        if (
-            groups.height
-            and (error := float(groups["miss"].sum()) / (int(groups["size"].sum()) - groups.height)) < least
-        ):
+        freedom = int(groups["size"].sum()) - groups.height
+        if freedom and (error := float(groups["miss"].sum()) / freedom) < least:
             least, best = error, (other.profile.name, groups)
     if best:
         empty = scene.view.frame.filter(column(name).is_null()).select(ROW, key=column(best[0]))

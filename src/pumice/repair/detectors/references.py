@@ -13,11 +13,9 @@ from pumice.values.spelling import DIFFERENT, TWO_EDITS
 
 _VALUE, _SUGGESTION = pl.col("value"), pl.col("suggestion")
 _KEYS = 3  # for each column
-_SINGLE, _AGREEING, _LISTED = (
-    0.95,
-    0.5,
-    0.7,
-)  # shares: of a key's values with one answer, of our rows that agree, or are listed
+_SINGLE = 0.95  # of a key's values must have one answer there
+_AGREEING = 0.5  # of our rows must agree with it, or it is about something else
+_LISTED = 0.7  # of our rows must have a value that it lists, for the rest to be suspect
 
 
 def references(scene: Scene, name: str) -> Iterator[pl.DataFrame]:

@@ -66,9 +66,8 @@ def minority_spellings(scene: Scene, name: str) -> Iterator[pl.DataFrame]:
     best = best.unique("value", keep="first")
     if slips >= _SCATTERED and not tidy.profile.type.is_strict:
         yield from _among_the_rare(scene, tidy, tidy.counts.join(best, "value", "anti"))
-    strays = tidy.counts.filter(_COUNT < _FREQUENT).join(pl.concat([best.select("value"), mangled]), "value", "anti")[
-        "count"
-    ]
+    accounted_for = pl.concat([best.select("value"), mangled])
+    strays = tidy.counts.filter(_COUNT < _FREQUENT).join(accounted_for, "value", "anti")["count"]
     closed = len(strays) <= 2 or int(strays.sum()) <= _OPEN * tidy.profile.present
     best = best.with_columns(confidence=1 / (1 + _doubt(tidy, frequent.join(best, "value", "anti"), len(strays))))
     cells = scene.cells(name, best.filter(pl.col("confidence") >= 0.5))

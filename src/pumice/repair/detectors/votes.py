@@ -29,7 +29,7 @@ _WILD = 0.1  # how seldom a true exception is of another type, or far outside th
 _WITNESSES = pl.Schema(
     {"witness": pl.Int32(), "strength": pl.Float64(), "tested": pl.Int64(), "is_given": pl.Boolean(), "by": pl.String()}
 )
-_APART = 12
+_APART = 12  # the odds, for each further column in which a row dissents, that it does so for a reason
 _SECONDED = 4  # the odds by which a second dependency with the same winner speaks for it
 _MOSTLY_EMPTY = 0.5  # of the cells of groups that have a value; past it, empty is the column's way
 
