@@ -7,131 +7,16 @@ there a "yes" is proved and a "no" may be too cautious. A cell is taken to be fi
 whether its column is.
 """
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from pumice.model.errors import InputError
+from pumice.rules.clauses import Clause, Columns, Fact, axioms, clauses_of
 from pumice.rules.language import Determines, Never, Rule, Unique
-from pumice.rules.predicates import NEGATED, Cell, Comparison, Constant, Denial, Operator, Predicate, Test
+from pumice.rules.predicates import Cell, Comparison, Constant
 
 _MOST_CHOICES = 200_000  # implication is co-NP-complete with finite domains
-Fact = Predicate  # true of the two rows, or not yet known to be
-
-
-@dataclass(frozen=True)
-class _Clause:
-    """If all of the body is true, then some head is. With no head, the body is impossible."""
-
-    body: frozenset[Fact]
-    heads: frozenset[Fact]
-
-
-def _clause(body: Iterable[Fact], *heads: Fact) -> _Clause:
-    return _Clause(frozenset(body), frozenset(heads))
-
-
-@dataclass(frozen=True)
-class _Columns:
-    """The columns that need more care than the rest."""
-
-    gapped: frozenset[str]  # may be empty
-    twofold: frozenset[str]  # compared both with a number and with a text that spells one: 1 is also "1.0"
-
-    @classmethod
-    def of(cls, rules: Iterable[Rule]) -> "_Columns":
-        gapped, quoted, bare = set[str](), set[str](), set[str]()
-        for rule, each in ((r, p) for r in rules for denial in r.denials() for p in denial.predicates):
-            if isinstance(each, Test) and each.kind == "empty" and not isinstance(rule, Determines | Unique):
-                gapped.add(each.cell.column)
-            for value in each.values if isinstance(each, Test) else [each.other]:
-                if isinstance(value, Constant) and (_position(value) or [1])[0] == 0:
-                    (bare if value.is_number else quoted).add(each.cell.column)
-        return cls(frozenset(gapped), frozenset(quoted & bare))
-
-    def compared(self, cell: Cell, operator: Operator, other: Cell | Constant) -> Comparison:
-        if isinstance(other, Cell):
-            return Comparison(cell, operator, other)
-        by_value = other.is_number and cell.column in self.twofold
-        return Comparison(replace(cell, column=cell.column + "\0" * by_value), operator, _plain(other))
-
-
-def _clauses(denial: Denial, columns: _Columns) -> Iterator[_Clause]:
-    """One clause, unless a cell may be any of a list."""
-    body, heads, choices = set[Fact](), set[Fact](), None
-    for at, each in enumerate(denial.predicates):
-        filled = {Test(cell, "empty", negated=True) for cell in each.cells if cell.column in columns.gapped}
-        if isinstance(each, Test) and each.kind == "empty" and not each.negated:
-            heads |= filled
-            continue
-        body |= filled
-        if isinstance(each, Test) and each.kind == "in":
-            heads.update(columns.compared(each.cell, "=", value) for value in each.values if each.negated)
-            choices = choices if each.negated else (at, [Comparison(each.cell, "=", value) for value in each.values])
-        elif isinstance(each, Test) and each.kind == "comparable":
-            (heads if each.negated else body).add(_readable(each.cell, each.values[0]))
-        elif isinstance(each, Test) and each.kind == "matches":
-            (heads if each.negated else body).add(replace(each, negated=False))
-        elif isinstance(each, Comparison):
-            denied = each.operator in ("!=", "<=", ">=")
-            operator = NEGATED[each.operator] if denied else each.operator
-            (heads if denied else body).add(columns.compared(each.cell, operator, each.other))
-    if choices is None:
-        yield _clause(body, *heads)
-        return
-    at, options = choices
-    for option in options:
-        yield from _clauses(Denial((*denial.predicates[:at], option, *denial.predicates[at + 1 :])), columns)
-
-
-def _readable(cell: Cell, like: Constant) -> Test:
-    """That a cell reads as a number, or as a date."""
-    return Test(cell, "comparable", (Constant(str((_position(like) or [like.text])[0])),))
-
-
-def _plain(constant: Constant) -> Constant:
-    return Constant(f"{Decimal(constant.text).normalize():f}" if constant.is_number else constant.text)
-
-
-def _position(constant: Constant) -> tuple[int, Decimal | str] | None:
-    """Where a constant stands among the numbers, or among the dates."""
-    if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", constant.text):
-        return 0, Decimal(constant.text)
-    return (1, constant.text) if re.fullmatch(r"\d{4}-\d\d-\d\d", constant.text) else None
-
-
-def _axioms(facts: Iterable[Fact]) -> Iterator[_Clause]:
-    """What equality and order mean, for these facts. That a cell has one value is left to the chase."""
-    constants: dict[str, set[Constant]] = defaultdict(set)
-    bounded: set[str] = set()
-    for fact in facts:
-        if isinstance(fact, Comparison) and isinstance(fact.other, Constant):
-            constants[fact.cell.column].add(fact.other)
-            bounded.update([fact.cell.column] * (fact.operator != "="))
-        elif isinstance(fact, Comparison) and fact.cell == fact.other:
-            yield _clause([], fact) if fact.operator == "=" else _clause([fact])
-        elif isinstance(fact, Comparison) and fact.operator != "=":
-            yield _clause([fact, replace(fact, operator="=")])
-            yield _clause([replace(fact, operator="<"), replace(fact, operator=">")])
-    for name, values in constants.items():
-        a, b = Cell("a", name), Cell("b", name)
-        agree = Comparison(a, "=", b)
-        for value in values:
-            ours, theirs = Comparison(a, "=", value), Comparison(b, "=", value)
-            yield from (_clause([ours, theirs], agree), _clause([ours, agree], theirs), _clause([theirs, agree], ours))
-        placed = sorted((place, value.text) for value in values if name in bounded and (place := _position(value)))
-        for cell in a, b:
-            steps = [[Comparison(cell, sign, Constant(text)) for sign in ("<", "=", ">")] for _, text in placed]
-            for below, at, above in steps:
-                yield from (_clause([below, at]), _clause([at, above]), _clause([below, above]))
-                yield from (_clause([], below, at, above), _clause([at], _readable(cell, at.other)))  # type: ignore[arg-type]
-            for (low, lower), (high, higher) in pairwise(zip((place for place, _ in placed), steps, strict=True)):
-                if low[0] == high[0] and low < high:
-                    yield from (_clause([fact], higher[0]) for fact in lower[:2])
-                    yield from (_clause([fact], lower[2]) for fact in higher[1:])
 
 
 class Theory:
@@ -143,11 +28,11 @@ class Theory:
         self._gives: dict[int, int] = defaultdict(int)  # and with it as their one head; under 0, those with none
         self._open: list[tuple[int, int, list[int]]] = []  # the clauses with a choice of heads
         self._count = self._on_one_row = self._choices = 0
-        self._columns = _Columns.of([*rules, *goals])
+        self._columns = Columns.of([*rules, *goals])
         self.of_rule = [self._add_rule(rule) for rule in rules]
-        asked = [clause for goal in goals for denial in goal.denials() for clause in _clauses(denial, self._columns)]
+        asked = [clause for goal in goals for denial in goal.denials() for clause in clauses_of(denial, self._columns)]
         facts = {*self._bits, *(fact for clause in asked for fact in clause.body | clause.heads)}
-        self._given = sum(map(self._add, set(_axioms(facts | {fact.mirrored() for fact in facts}))))
+        self._given = sum(map(self._add, set(axioms(facts | {fact.mirrored() for fact in facts}))))
         self._mask(facts)
         values: dict[Cell, int] = defaultdict(int)
         for fact, bit in self._bits.items():
@@ -162,13 +47,13 @@ class Theory:
         own = 0
         for denial in rule.denials():
             clauses = sum(
-                map(self._add, {*_clauses(denial, self._columns), *_clauses(denial.mirrored(), self._columns)})
+                map(self._add, {*clauses_of(denial, self._columns), *clauses_of(denial.mirrored(), self._columns)})
             )
             self._on_one_row |= 0 if denial.on_pairs else clauses
             own |= clauses
         return own
 
-    def _add(self, clause: _Clause) -> int:
+    def _add(self, clause: Clause) -> int:
         bit, self._count = 1 << self._count, self._count + 1
         for fact in clause.body:
             self._needs[self._mask([fact])] |= bit
@@ -190,7 +75,7 @@ class Theory:
                 self._mask(clause.heads),
             )
             for denial in rule.denials()
-            for clause in _clauses(denial, self._columns)
+            for clause in clauses_of(denial, self._columns)
         )
 
     def _chased(self, active: int, true: int, false: int) -> int | None:
@@ -237,18 +122,23 @@ def _binding(rules: Sequence[Rule]) -> list[Rule]:
     return [rule for rule in rules if not rule.allow and not rule.warn]
 
 
+def _needed(of_rule: list[int], order: Iterable[int], suffices: Callable[[int, int], bool]) -> list[int]:
+    """Take out each rule in turn if what is left `suffices` without the one at that place. Gives those that stay."""
+    active, kept = sum(of_rule), []
+    for at in order:
+        if suffices(rest := active & ~of_rule[at], at):
+            active = rest
+        else:
+            kept.append(at)
+    return sorted(kept)
+
+
 def conflict(rules: Sequence[Rule]) -> list[Rule]:
     """Rules that no row can keep together, none of them needless for that. Empty if the rules are consistent."""
     theory = Theory(rules := _binding(rules))
-    active, needed = sum(theory.of_rule), []
-    if theory.consistent(active):
+    if theory.consistent(sum(theory.of_rule)):
         return []
-    for rule, own in zip(rules, theory.of_rule, strict=True):
-        if theory.consistent(active & ~own):
-            needed.append(rule)
-        else:
-            active &= ~own
-    return needed
+    return [rules[at] for at in _needed(theory.of_rule, range(len(rules)), lambda rest, _: not theory.consistent(rest))]
 
 
 def premises(rules: Sequence[Rule], goal: Rule) -> list[Rule] | None:
@@ -256,15 +146,10 @@ def premises(rules: Sequence[Rule], goal: Rule) -> list[Rule] | None:
     if not any(goal.denials()):
         return [rule for rule in rules if rule == goal][:1] or None
     theory = Theory(rules := _binding(rules), [goal])
-    active, needed = sum(theory.of_rule), []
-    if not theory.implies(active, goal):
+    if not theory.implies(sum(theory.of_rule), goal):
         return None
-    for rule, own in reversed(list(zip(rules, theory.of_rule, strict=True))):
-        if theory.implies(active & ~own, goal):
-            active &= ~own
-        else:
-            needed.append(rule)
-    return needed[::-1]
+    last_first = reversed(range(len(rules)))
+    return [rules[at] for at in _needed(theory.of_rule, last_first, lambda rest, _: theory.implies(rest, goal))]
 
 
 def minimal_cover(rules: Sequence[Rule]) -> list[Rule]:
@@ -275,15 +160,10 @@ def minimal_cover(rules: Sequence[Rule]) -> list[Rule]:
     everything = sum(theory.of_rule)
     parts = [_shortened(theory, everything, part) for part in parts]
     theory = Theory(parts)
-    active, kept = sum(theory.of_rule), []
-    for part, own in reversed(list(zip(parts, theory.of_rule, strict=True))):  # the earlier of two equals stays
-        if theory.implies(active & ~own, part):
-            active &= ~own
-        else:
-            kept.append(part)
-    kept.reverse()
+    last_first = reversed(range(len(parts)))  # the earlier of two equals stays
+    kept = [parts[at] for at in _needed(theory.of_rule, last_first, lambda rest, at: theory.implies(rest, parts[at]))]
     kept += [rule for rule in rules if rule.allow or rule.warn or not any(rule.denials())]
-    return merged_right_sides(sorted(kept, key=lambda rule: rule.line))
+    return _merged_right_sides(sorted(kept, key=lambda rule: rule.line))
 
 
 def _single(rule: Rule) -> list[Rule]:
@@ -301,7 +181,7 @@ def _shortened(theory: Theory, active: int, rule: Rule) -> Rule:
     return rule
 
 
-def merged_right_sides(rules: Iterable[Rule]) -> list[Rule]:
+def _merged_right_sides(rules: Iterable[Rule]) -> list[Rule]:
     """Dependencies with the same left side as one rule, in the place of the first."""
     merged: dict[object, Rule] = {}
     for rule in rules:

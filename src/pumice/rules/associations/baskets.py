@@ -44,6 +44,7 @@ def numbered(engine: LocalEngine, baskets: pl.LazyFrame, least: Callable[[int], 
     """`least` gives the count that makes an item frequent, from the number of baskets."""
     names = pl.DataFrame(schema={"item": pl.String}).with_row_index("code")
     counts, height, parts = np.zeros(0, np.int64), 0, []
+    # A key has the basket in its high 32 bits and the item in its low ones, so one sort orders both.
     for block in engine.partitions(baskets):
         flat = block.select(item="items").with_row_index("basket").explode("item").filter(pl.col("item") != "")
         new = flat.select("item").unique().join(names, "item", "anti")

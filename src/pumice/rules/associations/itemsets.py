@@ -22,7 +22,7 @@ Numbers = NDArray[np.int64]
 MOST_ITEMSETS = 20_000_000
 _LONGEST = 25  # an itemset of this size has more subsets than the limit
 _BYTES_AN_ITEM = 12
-_SHARES = 8
+_SHARES = 8  # of a pass's first items; not the number of threads, on which no result may depend
 
 
 @dataclass(frozen=True)

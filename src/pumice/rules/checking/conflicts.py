@@ -17,6 +17,7 @@ from pumice.rules.checking.crowds import KEPT
 Numbers = NDArray[np.int64]
 NONE = np.iinfo(np.int64).max
 _SMALL = 64  # with no more probes or points than this in a group, trying each pair is the quickest
+_TINY = 4  # the same, where a few sweeps would do
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,12 @@ def _count(events: Events, is_order: list[bool], counts: Numbers, partners: Numb
     fewer = np.minimum(probes, np.bincount(events.groups) - probes)[events.groups]
     if len(is_order) <= 2 and all(is_order):
         return _swept(events if fewer.all() else events.chosen(fewer > 0), counts, partners)
-    small = events.chosen((fewer > 0) & (fewer <= (_SMALL if len(is_order) > 2 else 4)))
+    few = _SMALL if len(is_order) > 2 else _TINY
+    small = events.chosen((fewer > 0) & (fewer <= few))
     small = small.chosen(np.argsort(2 * small.groups + small.is_probe))
     orders = np.array(is_order)
     _try_pairs(small.ids, small.is_probe, small.groups, small.ranks.T.copy(), orders, small.weights, counts, partners)
-    large = events.chosen(fewer > (_SMALL if len(is_order) > 2 else 4))
+    large = events.chosen(fewer > few)
     if not len(large.ids):
         return None
     if len(is_order) <= 2:  # unequal is lower or higher

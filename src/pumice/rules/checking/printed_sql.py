@@ -71,10 +71,8 @@ def _statements(rules: Sequence[Rule], table: str) -> Iterator[tuple[str, str]]:
         elif isinstance(rule, FoundIn):
             is_file = PurePath(plain := split_compression(rule.table)[0]).suffix.lower() in _FILES
             other = ".".join(map(quoted_name, [PurePath(plain).stem] if is_file else table_parts(rule.table)))
-            yield (
-                str(rule),
-                _past_allowance(rule, f"{start}, ours.* FROM {table} ours WHERE {_absent_from(rule, other)}", table),
-            )
+            absent = f"{start}, ours.* FROM {table} ours WHERE {_absent_from(rule, other)}"
+            yield str(rule), _past_allowance(rule, absent, table)
 
 
 def _past_allowance(rule: Rule, query: str, table: str) -> str:

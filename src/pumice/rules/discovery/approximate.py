@@ -1,5 +1,7 @@
 """Every minimal set of columns that determines another once a few rows are taken away: the g3 error.
 
+The measure is Kivinen and Mannila's, and the stripped partitions are those of TANE (Huhtala and others, 1999).
+
 The sets are visited depth first, in an order that puts every subset before its supersets. So a set needs one
 refinement of its parent's partition, and is tried only on the right sides that none of its subsets determines.
 """

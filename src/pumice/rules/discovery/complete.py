@@ -34,8 +34,13 @@ def bound_notes(what: str, searched: Mapping[str, Sets | None], bounds: Bounds) 
     return notes
 
 
+def budget_of(error: float, total: int) -> int:
+    """The rows or pairs that may break a rule. In floats, 0.29 * 100 is a hair under 29."""
+    return int(error * total + 1e-9)
+
+
 def _determinants(codes: Small, lefts: int, rights: list[int], bounds: Bounds, error: float) -> dict[int, Sets]:
-    budget = int(error * codes.shape[1] + 1e-9)
+    budget = budget_of(error, codes.shape[1])
     search = partial(approximate_determinants, budget=budget) if budget else exact_determinants
     return dict(search(codes, lefts, rights, bounds))
 
@@ -77,7 +82,7 @@ def all_conditional(
         free = [at for at in range(len(names)) if at not in dict(pattern)]
         inside = np.ascontiguousarray(codes[free][:, rows], np.int32)
         share = replace(left_over, size=bounds.size - len(pattern), sets=min(bounds.sets, 200_000))
-        budget, holding[pattern] = int(error * len(rows) + 1e-9), {}
+        budget, holding[pattern] = budget_of(error, len(rows)), {}
         for place, sets in approximate_determinants(inside, len(free), list(range(len(free))), share, budget):
             lefts = [frozenset(free[at] for at in left) for left in np.split(sets.members, np.cumsum(sets.sizes))[:-1]]
             holding[pattern][right := free[place]] = lefts

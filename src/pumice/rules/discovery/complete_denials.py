@@ -1,4 +1,7 @@
-"""All the minimal denial constraints: sets of predicates such that no pair of rows, or few, makes them all true."""
+"""All the minimal denial constraints: sets of predicates such that no pair of rows, or few, makes them all true.
+
+They are the minimal hitting sets of what each pair makes false, as in FastDC (Chu, Ilyas and Papotti, 2013).
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from pumice.rules.checking.scales import Scales
-from pumice.rules.discovery.complete import bound_notes
+from pumice.rules.discovery.complete import bound_notes, budget_of
 from pumice.rules.discovery.evidence import Channel, channels, evidence
 from pumice.rules.discovery.hitting_sets import Bounds, Sets, by_size, hitting_sets, minimal_edges
 from pumice.rules.discovery.listing import Listing, spelled_sets
@@ -34,7 +37,7 @@ def _add_denials(listing: Listing, compared: list[Channel], bounds: Bounds, erro
     except OverflowError:
         listing.notes.append("Denial constraints were not searched: the rows vary too much. Give fewer --columns.")
         return
-    budget, edges = int(error * weights.sum() + 1e-9), packed(~truths)
+    budget, edges = budget_of(error, int(weights.sum())), packed(~truths)
     if not budget:
         edges = minimal_edges(by_size(edges))
     numbers = {each.cells: at for at, each in enumerate(predicates)}

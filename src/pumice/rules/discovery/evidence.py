@@ -31,7 +31,7 @@ _TRUE_IN: dict[Operator, tuple[int, ...]] = {
     ">": (_HIGHER,),
     ">=": (_HIGHER, _EQUAL),
 }
-MOST_CLUES = 2_000_000  # in words
+_MOST_CLUES = 2_000_000  # in words
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -189,6 +189,6 @@ def _count_clues(
                 if old[slot, words]:
                     _add(table, old, slot, old[slot, words])
         distinct += _add_all(table, clues[:later])
-        if distinct * words > MOST_CLUES:
+        if distinct * words > _MOST_CLUES:
             raise OverflowError
     return table

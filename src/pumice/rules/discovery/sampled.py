@@ -13,6 +13,7 @@ from pumice.values.codes import dense_codes
 
 Array = NDArray[Any]
 Columns = tuple[int, ...]
+_ROW_BITS = 18  # hold the place of a row in any sample
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,9 @@ class Sample:
         for at in columns:
             keys, filled = keys * (len(self.counts[at]) + 1) + self.codes[:, at], filled & (self.codes[:, at] > 0)
         rows = np.flatnonzero(filled)
-        if len(rows) and keys.max() < 1 << 44:  # sorting numbers is several times as fast as sorting their places
-            rows = np.sort(keys[rows] << 18 | rows) & (1 << 18) - 1
+        # Sorting numbers is several times as fast as sorting their places.
+        if len(rows) and keys.max() < 1 << (62 - _ROW_BITS):
+            rows = np.sort(keys[rows] << _ROW_BITS | rows) & ((1 << _ROW_BITS) - 1)
         else:
             rows = rows[np.argsort(keys[rows], kind="stable")]
         firsts = np.flatnonzero(keys[rows[1:]] == keys[rows[:-1]])

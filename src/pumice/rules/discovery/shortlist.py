@@ -17,6 +17,7 @@ from pumice.rules.discovery import proposals
 from pumice.rules.discovery.candidates import Candidate, Search
 from pumice.rules.discovery.dependencies import awkwardness, counted_dependency, key_of, terms_of
 from pumice.rules.discovery.listing import Listing
+from pumice.rules.discovery.orders import Orders
 from pumice.rules.discovery.sampled import Sample
 from pumice.rules.language import Determines, Never, Rule, Term, Unique
 from pumice.rules.reasoning import Theory
@@ -25,6 +26,7 @@ from pumice.values.cells import text_view
 _SAMPLE_ROWS, _SAMPLE_CELLS = 50_000, 5_000_000
 _WEAKEST = 0.75
 _LEAST_CONFIDENCE = 0.9
+_KEY_FAULTS, _DENIAL_FAULTS = 0.02, 0.05  # the most rows that may break one, as a share
 _CLEAN = 0.99  # a rule below this gives way to a far cleaner one for the same column
 _FOR_A_COLUMN = 12  # candidates to prove
 _MOST_PROOFS = 150  # of each other kind
@@ -54,7 +56,7 @@ def shortlist(engine: Engine, table: Table, scales: Scales, kinds: Collection[st
     found = list(_dependencies(engine, text, sample, search.found))
     proposed: list[Rule] = list(proposals.constant_columns(sample))
     proposed += islice(proposals.keys(sample, scales), _MOST_PROOFS) if "key" in kinds else ()
-    proposed += islice(proposals.Orders(sample, scales).rules(), _MOST_PROOFS) if "dc" in kinds else ()
+    proposed += islice(Orders(sample, scales).rules(), _MOST_PROOFS) if "dc" in kinds else ()
     if "cfd" in kinds:
         theory = Theory([each.rule for each in found if each.kind == "fd"])
         patterns = proposals.constant_patterns(sample)
@@ -101,7 +103,7 @@ def _proved(engine: Engine, table: Table, text: pl.LazyFrame, scales: Scales, ru
     if isinstance(rule, Unique):
         sizes = engine.counts(text.select(key=key_of(rule.terms)).drop_nulls())
         support, faults = engine.reduce(sizes.select("count", extra=pl.col("count") - 1), pl.all().sum())
-        return Found(rule, "key", support * (faults <= 0.02 * support), faults, support - faults)
+        return Found(rule, "key", support * (faults <= _KEY_FAULTS * support), faults, support - faults)
     if isinstance(rule, Determines):
         (right,) = rule.right
         counts = engine.count(
@@ -119,7 +121,7 @@ def _proved(engine: Engine, table: Table, text: pl.LazyFrame, scales: Scales, ru
     groups = engine.count(filled.select(key=key_of(shared) if shared else column(rule.columns[0]).is_null()))["count"]
     support = int(groups.filter(groups > denial.on_pairs).sum())
     faults = int(blamed(engine.gather(violations(engine, table.frame, [denial], scales))).height)
-    return Found(rule, "dc", support * (faults <= 0.05 * support), faults, support - faults)
+    return Found(rule, "dc", support * (faults <= _DENIAL_FAULTS * support), faults, support - faults)
 
 
 def _without_superseded(found: list[Found]) -> list[Found]:
