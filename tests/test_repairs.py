@@ -86,6 +86,13 @@ def test_careful_sources_outweigh_careless_ones():
     )
 
 
+def test_sources_that_report_on_nothing_are_no_witnesses():
+    sources, gaps = [f"s{at}" for at in range(380)], [None] * 380
+    things, said = ([*gaps, *(f"{letter}{at // 2}" for at in range(20))] for letter in "tv")
+    table = pl.DataFrame({"source": sources + [None] * 20, "thing": things, "said": said})
+    assert pumice.clean(table).data.equals(table)
+
+
 def test_a_row_that_differs_in_all_that_a_key_decides_is_an_exception():
     rows = [{**row, "county": row["city"][::-1], "mayor": row["city"].upper()} for row in places()]
     rows[3] |= {"city": "leeds", "county": "jefferson", "mayor": "MILLER"}

@@ -52,7 +52,7 @@ class Reports:
         for at in sample.varied[:100]:
             thing, (upper, lower) = sample.names[at], (sample.codes[rows] for rows in sample.neighbours((at,), 8000))
             pairs = scene.view.sample.select(column(source), column(thing).alias(ROW))
-            once = pairs.n_unique() > 0.9 * pairs.height
+            once = pairs.n_unique() > 0.9 * pairs.height and not pairs.drop_nulls().is_empty()
             if thing != source and once and len(upper) >= 8 and counts[thing] * counts[source] ** 2 <= _MOST_WORK:
                 filled = (upper > 0) & (lower > 0)
                 lead = (filled & (upper == lower)).sum(axis=0) / (filled.sum(axis=0) + 1) - sample.luck
