@@ -1,16 +1,19 @@
 import random
+from collections import Counter
 from datetime import date, timedelta
 from itertools import combinations, permutations, product
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from rule_oracles import SIGNS, dissenters, minimal, random_table, subsets
 
 import pumice
 from pumice.model.table import ROW
-from pumice.rules.discovery import column_rules, exact
+from pumice.rules.discovery import column_rules, evidence, exact, hitting_sets
 from pumice.rules.parsing import parse
+from pumice.values.bits import packed
 
 ON_COLUMNS = pl.col("kind").is_in(["required", "list", "range"])
 
@@ -101,6 +104,33 @@ def test_complete_denials_with_gaps_and_shared_values_pass_the_check(seed):
     rules = sorted(discovered(table, "dc", max_size=3))
     assert any(len(rule.columns) > len(rule.predicates) for rule in parse("\n".join(rules)))
     assert pumice.check(table, rules).passed
+
+
+def test_clues_of_several_words_as_by_brute_force():
+    rng = np.random.default_rng(0)
+    left, right = rng.integers(0, 4, (2, 40, 400), np.int32)  # so many distinct clues that their table must grow
+    is_order = rng.random(40) < 0.5
+    ours, theirs = (codes.T[rows] for codes, rows in zip((left, right), np.triu_indices(400, 1), strict=True))
+    in_order = np.where((ours == 0) | (theirs == 0), 3, np.sign(ours - theirs) + 1)
+    wanted = Counter(map(bytes, np.where(is_order, in_order, ours == theirs).astype(np.int8)))
+    found = Counter()
+    for state, count in zip(*evidence._pair_states(left, right, is_order), strict=True):
+        found[bytes(state)] += count
+    assert found == wanted
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hitting_sets_across_words_as_by_brute_force(seed):
+    rng = random.Random(seed)
+    vertices = sorted(rng.sample(range(150), 10))
+    edges = [set(rng.sample(vertices, rng.randrange(4, 7))) for _ in range(150)]
+    words = packed(np.array([[at in edge for at in range(150)] for edge in edges]))
+    words = hitting_sets.minimal_edges(hitting_sets.by_size(words)) if seed % 2 else words
+    no_rivals, allowed = packed(np.zeros((150, 150), bool)), packed(np.ones((1, 150), bool))[0]
+    sets = hitting_sets.hitting_sets(words, np.empty(0, np.int64), no_rivals, allowed, hitting_sets.Bounds())
+    found = [tuple(members) for members in np.split(sets.members, np.cumsum(sets.sizes))[:-1]]
+    wanted = minimal([each for each in subsets(vertices) if not any(edge.isdisjoint(each) for edge in edges)])
+    assert sorted(found) == sorted(wanted)
 
 
 def bookings():
