@@ -229,6 +229,7 @@ def test_a_few_rows_prove_nothing_of_a_column():
     [
         ("rare member", ["open", "paid"] * 100 + ["void"] * 4),
         ("common slip", ["shipped", "shiped", "open"] * 50),
+        ("short slip", (["paid", "open"] * 10 + ["piad"]) * 10),
         ("series", ["v1", "v2"] * 60),
         ("period", ["January", "February"] * 60),
         ("campaign", ["spring"] * 60 + ["summer"] * 60),

@@ -21,7 +21,7 @@ from pumice.rules.language import OneOf, Range, Required, Rule
 from pumice.rules.predicates import Cell, Constant
 from pumice.values.calendar import MONTHS
 from pumice.values.cells import text_view
-from pumice.values.spelling import SUBSTITUTION, coincidence
+from pumice.values.spelling import SUBSTITUTION, TWO_EDITS, coincidence
 from pumice.values.types import infer_type, name_words
 
 _MOST_LINES = {Required.kind: 20, OneOf.kind: 10, Range.kind: 10}  # a person must read them
@@ -31,6 +31,7 @@ _SAMPLE_ROWS = 5000  # has some 50 rows of the rarest member that a list may hav
 _WIDEST = 100  # columns
 _MOST_MEMBERS, _LONGEST_MEMBER = 12, 40  # beyond them, the values are names or prose
 _MEMBER_ROWS, _MEMBER_SHARE = 5, 0.01  # below either, a value is rare
+_RARER = 5  # times; then even a short word beside its neighbour is likely a slip
 _MONTH_NAMES = {*MONTHS, *(month[:3] for month in MONTHS)}
 _NO_AMOUNTS = {"id", "key", "ref", "nr", "year", "month"}
 # These may well go below zero, though they have not yet.
@@ -87,7 +88,10 @@ def _closed_vocabulary(cells: pl.DataFrame) -> list[str]:
     is_succession = (values["first"] > values["last"].shift()).all()
     if has_rare or is_succession or not all(map(_is_label, members)):
         return []
-    has_slip = any(coincidence(*pair) <= SUBSTITUTION for pair in permutations(members, 2))
+    has_slip = any(
+        coincidence(value, other) <= (TWO_EDITS if _RARER * count <= others else SUBSTITUTION)
+        for (value, count), (other, others) in permutations(values.select("value", "len").rows(), 2)
+    )
     return [] if has_slip else members
 
 
