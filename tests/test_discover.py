@@ -1,15 +1,21 @@
 import random
+from collections import Counter
 from datetime import date, timedelta
 from itertools import combinations, permutations, product
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from rule_oracles import SIGNS, dissenters, minimal, random_table, subsets
 
 import pumice
-from pumice.rules.discovery import exact
+from pumice.model.table import ROW
+from pumice.rules.discovery import column_rules, evidence, exact, hitting_sets
 from pumice.rules.parsing import parse
+from pumice.values.bits import packed
+
+ON_COLUMNS = pl.col("kind").is_in(["required", "list", "range"])
 
 
 def discovered(table, kind, **options):
@@ -100,6 +106,33 @@ def test_complete_denials_with_gaps_and_shared_values_pass_the_check(seed):
     assert pumice.check(table, rules).passed
 
 
+def test_clues_of_several_words_as_by_brute_force():
+    rng = np.random.default_rng(0)
+    left, right = rng.integers(0, 4, (2, 40, 400), np.int32)  # so many distinct clues that their table must grow
+    is_order = rng.random(40) < 0.5
+    ours, theirs = (codes.T[rows] for codes, rows in zip((left, right), np.triu_indices(400, 1), strict=True))
+    in_order = np.where((ours == 0) | (theirs == 0), 3, np.sign(ours - theirs) + 1)
+    wanted = Counter(map(bytes, np.where(is_order, in_order, ours == theirs).astype(np.int8)))
+    found = Counter()
+    for state, count in zip(*evidence._pair_states(left, right, is_order), strict=True):
+        found[bytes(state)] += count
+    assert found == wanted
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hitting_sets_across_words_as_by_brute_force(seed):
+    rng = random.Random(seed)
+    vertices = sorted(rng.sample(range(150), 10))
+    edges = [set(rng.sample(vertices, rng.randrange(4, 7))) for _ in range(150)]
+    words = packed(np.array([[at in edge for at in range(150)] for edge in edges]))
+    words = hitting_sets.minimal_edges(hitting_sets.by_size(words)) if seed % 2 else words
+    no_rivals, allowed = packed(np.zeros((150, 150), bool)), packed(np.ones((1, 150), bool))[0]
+    sets = hitting_sets.hitting_sets(words, np.empty(0, np.int64), no_rivals, allowed, hitting_sets.Bounds())
+    found = [tuple(members) for members in np.split(sets.members, np.cumsum(sets.sizes))[:-1]]
+    wanted = minimal([each for each in subsets(vertices) if not any(edge.isdisjoint(each) for edge in edges)])
+    assert sorted(found) == sorted(wanted)
+
+
 def bookings():
     rng, rows = random.Random(5), []
     for number in range(3000):
@@ -115,7 +148,7 @@ def bookings():
 
 
 def test_the_short_list_has_the_real_rules_despite_dirt(engine):
-    rules = pumice.discover(bookings().cast(pl.String), engine=engine).rules
+    rules = pumice.discover(bookings().cast(pl.String), engine=engine).rules.filter(~ON_COLUMNS)
     assert {
         "unique booking",
         "guest -> town",
@@ -129,7 +162,7 @@ def test_the_short_list_has_the_real_rules_despite_dirt(engine):
 @pytest.mark.parametrize("height", [30, 300, 5000])
 def test_independent_columns_have_no_rules(height):
     table = random_table(random.Random(height), height, 12, most=[2, 5, 12, 25])
-    assert pumice.discover(table).rules.is_empty()
+    assert pumice.discover(table).rules.filter(~ON_COLUMNS).is_empty()
 
 
 def test_a_bound_ends_the_search_with_a_note():
@@ -145,6 +178,94 @@ def test_the_file_is_checked_and_not_replaced_unasked(command, save):
     assert "`post code` -> `town #`" in Path("my.rules").read_text()
     assert command("check", source, "--rules", "my.rules").exit_code == 0
     assert "--force" in command("discover", source, "-o", "my.rules").stderr
+
+
+def sales(seed, height=300):
+    rng = random.Random(seed)
+    rows = [
+        (at, f"u{rng.randrange(999)}@example.com", rng.choice(["open", "paid", 'on "hold"']), rng.uniform(5, 90))
+        for at in range(height)
+    ]
+    table = pl.DataFrame(rows, ["id", "email", "status", "amount"], orient="row")
+    return table.with_columns(pl.col("amount").round(2), note=pl.when(pl.col("id") % 3 > 0).then("email"))
+
+
+def on_columns(table, **options):
+    return pumice.discover(table, **options).rules.filter(ON_COLUMNS)["rule"].to_list()
+
+
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_rules_on_single_columns(engine, is_typed):
+    assert on_columns(sales(0) if is_typed else sales(0).cast(pl.String), engine=engine) == [
+        *(f"required {name}" for name in ("id", "email", "status", "amount")),
+        'status in ("on ""hold""", "open", "paid")',
+        "amount >= 0",
+    ]
+
+
+def test_a_drafted_file_passes_new_good_rows_and_fails_bad_ones(command, save):
+    assert "ends with 6 rules" in command("discover", save(sales(0).write_csv()), "-o", "my.rules").stdout
+    before, after = Path("my.rules").read_text().split("\n\n# Of single columns")
+    assert "unique id" in before and "required" not in before and "unique" not in after
+    later = sales(1).with_columns(pl.col("amount") * pl.col("id"))
+    assert command("check", save(later.write_csv()), "--rules", "my.rules").exit_code == 0
+    later[3, "email"], later[6, "status"], later[9, "amount"] = None, "piad", -4.5
+    assert command("check", save(later.write_csv()), "--rules", "my.rules", "-o", "bad.csv").exit_code == 1
+    assert pl.read_csv("bad.csv")["id"].sort().to_list() == [3, 6, 9]
+
+
+@pytest.mark.parametrize("options", [{"all": True, "max_size": 1}, {"kind": "fd"}, {"kind": "fd,key,dc"}])
+def test_rules_on_single_columns_come_only_by_default(options):
+    assert on_columns(sales(0, 100)) and not on_columns(sales(0, 100), **options)
+
+
+def test_a_few_rows_prove_nothing_of_a_column():
+    result = pumice.discover(sales(0, 99))
+    assert result.rules.filter(ON_COLUMNS).is_empty() and "too few" in result.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("rare member", ["open", "paid"] * 100 + ["void"] * 4),
+        ("common slip", ["shipped", "shiped", "open"] * 50),
+        ("short slip", (["paid", "open"] * 10 + ["piad"]) * 10),
+        ("series", ["v1", "v2"] * 60),
+        ("period", ["January", "February"] * 60),
+        ("campaign", ["spring"] * 60 + ["summer"] * 60),
+        ("two lines", ["a\nb", "c"] * 60),
+        ("flag", ["0", "1"] * 60),
+        ("balance", ["1.5", "2.5", "4.0"] * 40),
+        ("customer_id", ["11", "12", "13"] * 40),
+        ("area", ["011", "012", "013"] * 40),
+    ],
+)
+def test_columns_that_get_neither_a_list_nor_a_range(name, cells):
+    assert [rule.split()[0] for rule in on_columns(pl.DataFrame({name: cells}))] == ["required"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "lost"),
+    [
+        ("email", None, "required email"),
+        ("status", "void", "status in"),
+        *(("amount", c, "amount >=") for c in ("-1", "?")),
+    ],
+)
+def test_a_row_outside_the_sample_refutes_a_rule_on_a_column(name, cell, lost, monkeypatch):
+    monkeypatch.setattr(column_rules, "_SAMPLE_ROWS", 100)
+    table, engine = sales(0).cast(pl.String), pumice.LocalEngine(partition_rows=64)
+    kept = [rule for rule in on_columns(table) if not rule.startswith(lost)]
+    last_drawn = engine.sample(table.with_row_index(ROW, 1).lazy(), table.height)[ROW][-1]
+    table[last_drawn - 1, name] = cell
+    assert on_columns(table, engine=engine) == kept and len(kept) == 5
+
+
+def test_rules_on_single_columns_are_few():
+    result = pumice.discover(random_table(random.Random(0), 100, 14, gaps=0, most=[25]), top=3)
+    rules = parse("\n".join(result.rules.filter(ON_COLUMNS)["rule"]))
+    assert [len(rule.columns) for rule in rules] == [5, 5, 4, 1, 1, 1]
+    assert "11 more range rules held" in result.notes[-1]
 
 
 def baskets_of(seed):
