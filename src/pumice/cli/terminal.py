@@ -11,6 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from pumice.model.phrases import shortened
+
 _GAP = 2
 _PIPE_WIDTH = 160
 
@@ -55,4 +57,4 @@ def restoring(place: object, output: str) -> str:
 
 
 def short(value: str | None, most: int = 30) -> str:
-    return repr(value if len(value) <= most else value[: most - 1] + "…") if value else "empty"
+    return repr(shortened(value, most)) if value else "empty"

@@ -14,7 +14,7 @@ from pumice.jobs.inputs import Location, load, source_of, whole_number
 from pumice.jobs.matchable import Records, Scored
 from pumice.jobs.outputs import Destination, file_at
 from pumice.matching.records.scoring import NO_ANSWERS, Answers
-from pumice.matching.records.vectors import plain_text
+from pumice.matching.tokens import plain_text
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted

@@ -22,3 +22,16 @@ def listed(items: Sequence[object], most: int = 5, total: int = 0) -> str:
     if left_out := max(total, len(items)) - len(words):
         words.append(f"{left_out:,} more")
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def shortened(text: str, most: int) -> str:
+    """
+    >>> shortened("Lisbon", 6), shortened("Lisbon", 4)
+    ('Lisbon', 'Lis…')
+    """
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def on_one_line(text: str) -> str:
+    """The text with a space for each line break, or other character that does not print."""
+    return "".join(char if char.isprintable() else " " for char in text)

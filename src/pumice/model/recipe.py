@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from pumice.model.errors import InputError, first_problem
 from pumice.model.layout import ReadOptions
-from pumice.model.phrases import listed
+from pumice.model.phrases import listed, on_one_line
 from pumice.model.source import Source
 from pumice.model.step import STEPS, Step, TableName
 
@@ -135,7 +135,7 @@ class Recipe:
         parts.append("steps:\n" if self.entries else "steps: []\n")
         numbers = count(1)
         for step, runs in self.entries:
-            sentence = "".join(char if char.isprintable() else " " for char in step.describe())
+            sentence = on_one_line(step.describe())
             fields = {"step": step.name, **({} if runs else {"skip": True}), **step.to_dict()}
             nested = any(isinstance(value, list) for value in fields.values())
             parts.append(

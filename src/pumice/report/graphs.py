@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from xml.sax.saxutils import escape
 
+from pumice.model.phrases import on_one_line
 from pumice.redundancy.graph import Graph
 
 _LINE, _WIDTH, _INDENT = 15, 280, 26  # pixels
@@ -15,7 +16,7 @@ _STYLE = (
 
 
 def _text(name: str) -> str:
-    return escape("".join(char if char.isprintable() else " " for char in name))
+    return escape(on_one_line(name))
 
 
 def as_svg(graph: Graph, leaving: Collection[str] = ()) -> str:

@@ -5,18 +5,16 @@ import re
 from markupsafe import Markup, escape
 from rapidfuzz.distance import Indel, Prefix
 
+from pumice.model.phrases import shortened
+
 _LONGEST = 90  # characters
 _SIGNS = {" ": "·", "\t": "→", "\n": "↵", "\r": "↵"}
-
-
-def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def visible(text: str, spaces: bool = False, most: int = _LONGEST) -> str:
     """Spaces are shown as dots where they are odd, or everywhere with `spaces`."""
     odd = r"\s" if spaces else r"^\s+|\s+$|\s{2,}|[^\S ]"
-    shown = re.sub(odd, lambda run: "".join(_SIGNS.get(char, "␣") for char in run[0]), _shortened(text, most))
+    shown = re.sub(odd, lambda run: "".join(_SIGNS.get(char, "␣") for char in run[0]), shortened(text, most))
     return shown if shown.isprintable() else "".join(char if char.isprintable() else "▯" for char in shown)
 
 
@@ -24,7 +22,7 @@ def around_change(old: str, new: str, most: int) -> tuple[str, str]:
     """Long values cut to `most` characters, from a little before the place where they part."""
     if (start := Prefix.similarity(old, new) - most // 3) > 0 and max(len(old), len(new)) > most:
         old, new = "…" + old[start:], "…" + new[start:]
-    return _shortened(old, most), _shortened(new, most)
+    return shortened(old, most), shortened(new, most)
 
 
 def difference(old: str | None, new: str | None) -> tuple[Markup, Markup]:

@@ -7,6 +7,8 @@ from typing import Any, BinaryIO
 
 from lxml import etree
 
+from pumice.values.column_letters import column_letters, column_number
+
 Element = Any  # lxml's own element types are private
 
 
@@ -21,18 +23,12 @@ def reference(line: int, position: int) -> str:
     >>> reference(7, 27), place("AB7")
     ('AB7', (7, 27))
     """
-    letters, position = "", position + 1
-    while position:
-        position, letter = divmod(position - 1, 26)
-        letters = chr(ord("A") + letter) + letters
-    return f"{letters}{line}"
+    return f"{column_letters(position + 1)}{line}"
 
 
 def place(name: str) -> tuple[int, int]:
-    letters, position = name.rstrip("0123456789"), 0
-    for letter in letters.replace("$", "").upper():
-        position = 26 * position + ord(letter) - ord("A") + 1
-    return int(name[len(letters) :]), position - 1
+    letters = name.rstrip("0123456789")
+    return int(name[len(letters) :]), column_number(letters.replace("$", "").upper()) - 1
 
 
 def set_text(cell: Element, text: str) -> None:

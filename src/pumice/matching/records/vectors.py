@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Starts, Weights
-from pumice.matching.tokens import plain_text as plain_text
 from pumice.values.codes import dense_codes
 
 _LEAST_PART = 2000  # places that are worth handing to a thread

@@ -8,6 +8,7 @@ from functools import cache
 
 from pumice.synthesis.library.catalog import RARE, function, register
 from pumice.values.calendar import MONTHS
+from pumice.values.column_letters import column_letters, column_number
 from pumice.values.domains import PATTERNS, compiled
 from pumice.values.units import conversion
 
@@ -222,13 +223,12 @@ def from_words(text: str) -> int:
 
 @function("the number of the spreadsheet column {0}", "^[A-Z]{1,3}$", 0.9, "number")
 def from_column_letters(text: str) -> int:
-    return sum((ord(letter) - ord("A") + 1) * 26**at for at, letter in enumerate(reversed(text)))
+    return column_number(text)
 
 
 @function("the letters of spreadsheet column {0}", "^[1-9][0-9]{0,4}$", 0.9)
 def to_column_letters(text: str) -> str:
-    rest, last = divmod(int(text) - 1, 26)
-    return (to_column_letters(str(rest)) if rest else "") + chr(ord("A") + last)
+    return column_letters(int(text))
 
 
 @function("{0} passes the Luhn check", "^[0-9 -]{8,}$", 1.0, "truth")
