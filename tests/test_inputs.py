@@ -131,3 +131,16 @@ def test_standard_input_and_output(command):
 def test_twenty_thousand_columns(save, tmp_path):
     source = save([[f"c{at}" for at in range(20_000)], list(range(20_000))])
     assert pumice.convert(source, tmp_path / "out.csv").output.read_bytes() == source.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "columns"),
+    [
+        ("csv", "a;b\n1;2\n", ["a", "b"]),
+        ("TSV", "a,b,c\td\n1,2,3\t4\n", ["a,b,c", "d"]),
+        ("ndjson", '{"a": 1}\n', ["a"]),
+    ],
+)
+def test_a_format_may_be_named_by_its_extension(save, tmp_path, name, content, columns):
+    assert pumice.convert(save(content, "input"), tmp_path / "out.xlsx", format=name).columns == columns
+    assert pumice.convert(tmp_path / "out.xlsx", tmp_path / "out.csv", format="xlsx").columns == columns

@@ -62,7 +62,7 @@ FORMATS = (
     *("zeek", "w3c", "keyvalue", "cef", "leef", "syslog", "timed", "access", "evtx"),
 )
 READING: dict[str, tuple[Any, str, str]] = {
-    "format": (str, "NAME", "The input's format: {}. Guessed, like the options below."),
+    "format": (str, "NAME", "The input's format: {}; or csv, tsv, xlsx or ndjson. Guessed, like the options below."),
     "sheet": (str, "NAME", "A workbook's sheet, by name or by its number from 1."),
     "encoding": (str, "NAME", "The text's encoding, such as cp1252."),
     "separator": (str, "CHAR", "What stands between cells: a character, or 'tab'."),

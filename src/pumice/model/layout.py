@@ -8,7 +8,7 @@ from itertools import accumulate
 from typing import Annotated, Any, Literal, Self, get_args
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from pumice.model.errors import InputError, first_problem
 from pumice.model.source import Source
@@ -16,6 +16,8 @@ from pumice.model.source import Source
 Log = Literal["zeek", "w3c", "keyvalue", "cef", "leef", "syslog", "timed", "access", "evtx", "pattern"]
 Format = Literal["delimited", "excel", "json", "jsonl", "parquet", "arrow", Log]
 LOGS = get_args(Log)
+_BY_EXTENSION: dict[str, Format] = {"csv": "delimited", "tsv": "delimited", "ndjson": "jsonl"}
+_BY_EXTENSION |= {"xlsx": "excel", "xls": "excel", "ods": "excel"}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 
@@ -37,6 +39,15 @@ class ReadOptions(BaseModel):
     skip_lines: Annotated[int, Field(ge=0)] | None = None
     header_rows: Annotated[int, Field(ge=0, le=5)] | None = None
     footer_rows: Annotated[int, Field(ge=0, le=100)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _format_by_extension(cls, given: object) -> object:
+        """csv leaves the separator to be guessed, since many such files have semicolons."""
+        if not isinstance(given, dict) or not isinstance(name := given.get("format"), str):
+            return given
+        tab = {"separator": "\t"} if name.lower() == "tsv" and given.get("separator") is None else {}
+        return {**given, "format": _BY_EXTENSION.get(name.lower(), name), **tab}
 
     @field_validator("encoding")
     @classmethod
