@@ -67,6 +67,7 @@ CASES = [
     ("dates a locale=fr", "a;1er février 2024;mardi 5 mars 2024", "a;2024-02-01;2024-03-05"),
     ("dates a 'dddd m/d/yy h:mm AM/PM'", "a;2024-01-15 14:30", "a;Monday 1/15/24 2:30 PM"),
     ("dates a 'YYYY-MM-DD HH:MM:SS'", "a;2024-01-15 14:30", "a;2024-01-15 14:30:00"),
+    ("numbers a 0." + "0" * 15, "a;0.5", "a;0.500000000000000"),
     ("numbers a", "a;$5k;$7", "a;$5k;7"),
     ("units a kg", "a;2 mt;5 gr", "a;2000 kg;5 gr"),
     (r"split a pattern=(\D+)-(\d+)", "a;A-1 more", "a_1|a_2;A-1 more|"),
@@ -185,3 +186,9 @@ def test_the_command_patches_reports_and_undoes(command, save, tmp_path):
     assert json.loads(command("apply", "r.yaml", source, "--skip", 1, "-o", "u.csv", "--json").stdout)["changed"] == 1
     assert (tmp_path / "u.csv").read_bytes() == b'a;b\r\n"x";2024-01-31\r\ny;never\r\n'
     assert "2024-01-31" in command("transform", source, "dates b").stdout
+
+
+@pytest.mark.parametrize("pattern", ["0." + "0" * 16, "0." + "#" * 16, "@" * 16, "0." + "0" * 15 + "E0"])
+def test_a_number_format_past_the_limit_is_refused(pattern):
+    with pytest.raises(InputError, match="over 15 digits"):
+        pumice.transform(table("a;1.5"), f"numbers a {pattern}")

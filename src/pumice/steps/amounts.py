@@ -16,11 +16,18 @@ from pumice.values.units import conversion, is_unit
 _FIGURE_AND_UNIT = r"^\s*(?P<figure>[-−+]?[0-9.,](?:[0-9.,'’\s]*[0-9])?(?:[eE][-+]?[0-9]+)?)\s*(?P<unit>.*?)\s*$"
 
 
+def _number_format(pattern: str) -> str:
+    """One that asks for too many digits even of 0.1 would leave every value as it was."""
+    if write_numbers(pl.Series([0.1]), check_pattern(pattern)).has_nulls():
+        raise ValueError(f"{pattern!r} asks for over 15 digits, which is the limit; give fewer")
+    return pattern
+
+
 class _OnNumbers(Conversion):
     is_quick = True
     locale: LocaleName | None = None  # of the input
     decimal_mark: DecimalMark | None = None  # the same, without naming a locale
-    to_format: Annotated[str, AfterValidator(check_pattern)] | None = None
+    to_format: Annotated[str, AfterValidator(_number_format)] | None = None
     to_locale: LocaleName | None = None
 
     @property
