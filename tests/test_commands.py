@@ -15,6 +15,7 @@ from typer.main import get_command
 import pumice
 from pumice.cli.main import app
 from pumice.store import atomic
+from pumice.values.pseudonyms.keys import Key
 
 RUN = {"clean.csv", "findings.csv", "original.csv.zst", "recipe.yaml", "report.html", "run.json"}
 
@@ -201,3 +202,16 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(save, tmp_p
 def test_an_argument_too_many_is_repeated_without_its_password(command):
     done = command("verify", "archive", "postgresql://ann:secret@localhost/shop")
     assert ("ann:***@" in done.stderr, "secret" in done.stderr) == (True, False)
+
+
+@pytest.mark.parametrize("rival", [None, b"the key of another run"])
+def test_a_key_is_made_where_there_are_no_hard_links(tmp_path, monkeypatch, rival):
+    def link(_, path):
+        if rival:
+            path.write_bytes(rival)
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", link)
+    key = Key.at(path := tmp_path / "team.key")
+    assert (key.secret, list(tmp_path.iterdir())) == (path.read_bytes().strip(), [path])
+    assert key.secret == rival if rival else (len(key.secret), stat.S_IMODE(path.stat().st_mode)) == (64, 0o600)

@@ -7,7 +7,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from pumice.model.errors import InputError, writing
 
@@ -44,11 +44,31 @@ class Key:
 
 def _create(path: Path) -> bool:
     """False if another run was first. Unlike a rename, a link never replaces a file."""
+    key = secrets.token_hex(32).encode() + b"\n"
     with writing(path):
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            print(secrets.token_hex(32), file=draft, flush=True)
-            os.fsync(draft.fileno())
-            os.link(draft.name, path)
+        with tempfile.NamedTemporaryFile(dir=path.parent) as draft, suppress(FileExistsError):
+            _write(draft, key)
+            try:
+                os.link(draft.name, path)
+            except OSError:  # exFAT and some network shares have no links
+                _create_in_place(path, key)
             return True
     return False
+
+
+def _create_in_place(path: Path, key: bytes) -> None:
+    """It too replaces no file. A run that looks meanwhile finds an empty one, and refuses that."""
+    file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+    try:
+        with file:
+            _write(file, key)
+    except BaseException:
+        path.unlink()
+        raise
+
+
+def _write(file: IO[bytes], key: bytes) -> None:
+    file.write(key)
+    file.flush()
+    os.fsync(file.fileno())
