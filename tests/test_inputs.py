@@ -144,3 +144,18 @@ def test_twenty_thousand_columns(save, tmp_path):
 def test_a_format_may_be_named_by_its_extension(save, tmp_path, name, content, columns):
     assert pumice.convert(save(content, "input"), tmp_path / "out.xlsx", format=name).columns == columns
     assert pumice.convert(tmp_path / "out.xlsx", tmp_path / "out.csv", format="xlsx").columns == columns
+
+
+@pytest.mark.parametrize(("is_windows", "colon"), [(False, ":"), (True, "：")])
+@pytest.mark.parametrize(("job", "stored"), [("clean", "run"), ("slim", "slim.parquet"), ("ingest", "archive")])
+def test_only_windows_restores_a_colon_as_a_stand_in(save, tmp_path, monkeypatch, job, stored, is_windows, colon):
+    (tmp_path / "logs").mkdir()
+    logs = {f"conn.{hour}:00.log": f"time,port\n2024-05-01 {hour}:00:00,80\n" for hour in (10, 11)}
+    for name, lines in logs.items():
+        save(lines, f"logs/{name}")
+    getattr(pumice, job)(tmp_path / "logs", tmp_path / stored, **({"quiet_for": 0} if job == "ingest" else {}))
+    assert not list(tmp_path.glob("run/original/*:*"))
+    monkeypatch.setattr("pumice.store.file_names._IS_WINDOWS", is_windows)
+    pumice.restore(tmp_path / stored, tmp_path / "back")
+    restored = {path.name.rpartition("-")[2]: path.read_text() for path in (tmp_path / "back").iterdir()}
+    assert restored == {name.replace(":", colon): lines for name, lines in logs.items()}

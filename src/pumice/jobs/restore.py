@@ -25,6 +25,7 @@ from pumice.model.phrases import counted, listed
 from pumice.model.scratch import scratch_folder
 from pumice.model.source import Source
 from pumice.store.archive import LOCK, Archive, is_archive
+from pumice.store.file_names import on_this_system
 from pumice.store.places import Place, folder_at, is_within, place_of, put, whole_at
 from pumice.store.run_folder import MANIFEST, RECIPE, RESTORE, RunFolder, check_output_file
 from pumice.store.slimmed import SlimmedFile
@@ -93,7 +94,7 @@ def restore(
     if step is not None:
         return replace(result, notes=_after_step(engine, run, step, destination))
     originals, name = run.manifest.originals, split_compression(destination.name)[0]
-    names = [each.restored_as for each in originals] if run.manifest.several else None
+    names = run.names if run.manifest.several else None
     _write_files(
         engine, destination, run.manifest.input, names, lambda at, file: run.write_original(originals[at], file)
     )
@@ -149,13 +150,8 @@ def _unslimmed_parts(engine: Engine, parts: SlimmedParts, destination: Destinati
     index = parts.index
     result = Restored(destination, index.input, "", step, is_values=index.is_values)
     if step is None and not index.is_values:
-        _write_files(
-            engine,
-            destination,
-            index.input,
-            [each.name for each in index.files] if index.several else None,
-            parts.write_file,
-        )
+        names = on_this_system([each.name for each in index.files]) if index.several else None
+        _write_files(engine, destination, index.input, names, parts.write_file)
         return result
     with _new_folder(destination, "slimmed in parts") as draft:
         outputs = [Destination.at(draft / part_name(at, destination.name)) for at in range(len(parts.names))]
@@ -207,8 +203,9 @@ def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None)
         return result
     with ExitStack() as stack:
         draft = stack.enter_context(_new_folder(destination, manifest.input)) if manifest.several else None
-        for entry, write in slimmed.files():
-            target = whole_at(draft / entry.name) if draft else destination.file(_PRIVATE)
+        names = on_this_system([entry.name for entry in manifest.entries])
+        for name, (_, write) in zip(names, slimmed.files(), strict=True):
+            target = whole_at(draft / name) if draft else destination.file(_PRIVATE)
             with target as file, packing(file, "" if draft else split_compression(destination.name)[1]) as packed:
                 if not write(packed):
                     raise damaged

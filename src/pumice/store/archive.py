@@ -20,6 +20,7 @@ from pumice.model.errors import InputError, writing
 from pumice.model.layout import ReadOptions
 from pumice.model.span import Span
 from pumice.store.atomic import PRIVATE, sync_folder, whole_file
+from pumice.store.file_names import on_this_system
 from pumice.store.places import Place, remove
 from pumice.store.restore_file import beside
 from pumice.store.run_folder import FileName
@@ -70,7 +71,7 @@ class File(BaseModel):
     def restored_as(self) -> str:
         """Rotation gives many files one name."""
         path = PurePosixPath(split_compression(self.name)[0])
-        return str(path.with_name(f"{self.pieces[0].sha256[:8]}-{path.name}"))
+        return on_this_system([str(path.with_name(f"{self.pieces[0].sha256[:8]}-{path.name}"))])[0]
 
     def begins(self, data: Span) -> bool:
         """Whether `data` starts with all that was loaded of this file."""

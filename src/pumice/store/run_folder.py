@@ -15,6 +15,7 @@ from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file, recover
+from pumice.store.file_names import on_this_system, portable
 from pumice.store.places import Place, is_same, is_within, source_at
 from pumice.store.versioned import read_index
 
@@ -85,13 +86,18 @@ class RunFolder:
             self.manifest.output,
         ]
 
+    @property
+    def names(self) -> list[str]:
+        """Those that the originals are restored under."""
+        return on_this_system([each.restored_as for each in self.manifest.originals])
+
     def source(self) -> Source:
         """The input, unpacked."""
         scratch, sources = Scratch(), []
-        for original in self.manifest.originals:
+        for original, name in zip(self.manifest.originals, self.names, strict=True):
             with scratch.file() as (path, file):
                 self.write_original(original, file)
-            sources.append(Source(original.restored_as, path, scratch=scratch))
+            sources.append(Source(name, path, scratch=scratch))
         return Source.of_many(sources) if self.manifest.several else sources[0]
 
     def write_original(self, original: Original, file: BinaryIO) -> None:
@@ -121,14 +127,15 @@ def default_folder(name: str) -> Path:
 
 
 def manifest_of(source: Source, suffix: str, output: str) -> Manifest:
+    names = restored_names(source)
     originals = [
         Original(
             name=part.name,
             restored_as=name,
             sha256=part.sha256,
-            stored=f"original/{name}.zst" if source.parts else f"original{suffix}.zst",
+            stored=f"original/{stored}.zst" if source.parts else f"original{suffix}.zst",
         )
-        for part, name in zip(source.files, restored_names(source), strict=True)
+        for part, name, stored in zip(source.files, names, portable(names), strict=True)
     ]
     about = {"input": source.name, "input_sha256": source.sha256, "several": bool(source.parts)}
     return Manifest(run_folder=VERSION, pumice=__version__, originals=originals, output=output, **about)  # type: ignore[arg-type]
