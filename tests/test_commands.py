@@ -1,6 +1,7 @@
 """The command line: its output, its refusals, and that nothing is lost or half written."""
 
 import errno
+import hashlib
 import json
 import os
 import re
@@ -79,14 +80,34 @@ def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, sav
     assert {path.name for path in Path("run").iterdir()} == kept
 
 
-def test_force_does_not_replace_findings_that_were_reviewed(command, orders):
+@pytest.mark.parametrize("is_older", [False, True])
+def test_force_does_not_replace_findings_that_were_reviewed(command, orders, is_older):
     command("clean", orders, "-o", "run")
+    if is_older:
+        Path("run/run.json").write_text(json.dumps(json.loads(Path("run/run.json").read_text()) | {"written": {}}))
     (findings := Path("run/findings.csv")).write_bytes(
         edited := findings.read_bytes().replace(b"suggested", b"rejected")
     )
     assert "Add --review" in command("clean", orders, "-o", "run", "--force").stderr
     assert findings.read_bytes() == edited
     assert command("clean", orders, "-o", "run", "--force", "--review", findings).exit_code == 0
+
+
+@pytest.mark.parametrize("writer", ["run.json", "session.json"])
+def test_force_does_not_replace_a_suggestion_that_was_edited(command, save, writer):
+    towns = save("town\n" + "Lisbon\n" * 9 + "Lisbno\n")
+    command("clean", towns, "-o", "run")
+    findings = Path("run/findings.csv")
+    if writer == "session.json":  # the workbench writes findings of its own
+        findings.write_bytes(findings.read_bytes() + b"\n")
+        written = {findings.name: hashlib.sha256(findings.read_bytes()).hexdigest()}
+        Path("run", writer).write_text(json.dumps({"session": 1, "written": written}))
+    own = findings.read_bytes()
+    findings.write_bytes(edited := own.replace(b'"Lisbon"', b'"Lisboa"'))
+    assert "Add --review" in command("clean", towns, "-o", "run", "--force").stderr
+    assert findings.read_bytes() == edited
+    findings.write_bytes(own)
+    assert command("clean", towns, "-o", "run", "--force").exit_code == 0
 
 
 REFUSALS = {

@@ -249,6 +249,7 @@ class Cleaned:
             if self.xlsx:
                 with new_file(draft / run_folder.WORKBOOK) as file:
                     write_text_workbook(self.findings.frame, file)
+            run_folder.record_findings(draft)
             if self.decisions.height:
                 with new_file(draft / run_folder.DECISIONS) as file:
                     self.decisions.write_parquet(file)

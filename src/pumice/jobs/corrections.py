@@ -12,6 +12,7 @@ from pumice.jobs.inputs import Input, Location, load_here, read_back, recipe_at,
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
+from pumice.model.source import Source
 from pumice.model.table import ROW, Table, column, require_columns, unused
 from pumice.repair.lessons import CELLS, DECISIONS, Lessons, Reference
 from pumice.store import run_folder
@@ -217,16 +218,22 @@ def read_decisions(folder: Place, schema: pl.Schema = DECISIONS) -> pl.DataFrame
 
 
 def _check_unreviewed(folder: Path) -> None:
-    """A run that replaces this folder would take the user's decisions with it."""
-    for path in filter(Path.is_file, (folder / run_folder.FINDINGS, folder / run_folder.WORKBOOK)):
-        try:
-            statuses = read_back(path)[1].get_column("status", default=pl.Series([], dtype=pl.String))
-        except InputError:
-            continue
-        if not statuses.is_in(["applied", *_OPEN]).all():
+    """A run that replaces this folder would take the user's edits with it."""
+    for path in run_folder.findings_in(folder):
+        written = run_folder.RunFolder.open(folder).written().get(path.name)
+        if Source(path.name, path).sha256 != written if written else _has_own_status(path):
             raise InputError(
-                f"{path} has your decisions, and this run would replace it. Add --review {path}, or delete that file."
+                f"{path} has been edited, and this run would replace it. Add --review {path}, or delete that file."
             )
+
+
+def _has_own_status(findings: Path) -> bool:
+    """The one edit that shows without knowing what was written."""
+    try:
+        rows = read_back(findings)[1]
+    except InputError:
+        return False
+    return "status" in rows.columns and not rows["status"].is_in(["applied", *_OPEN]).all()
 
 
 def read_lessons(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from pumice import __version__
 from pumice.model.compression import packing, split_compression
@@ -35,6 +35,12 @@ def _inside(name: str) -> str:
 FileName = Annotated[str, AfterValidator(_inside)]
 
 
+class _Session(BaseModel):
+    """What the store needs of session.json."""
+
+    written: dict[str, str] = {}
+
+
 class Original(BaseModel):
     name: str  # as it was given
     restored_as: FileName  # the same, decompressed
@@ -51,6 +57,7 @@ class Manifest(BaseModel):
     originals: Annotated[list[Original], Field(min_length=1)]
     output: FileName
     protected: list[str] = []  # the columns of --protect and --key, which the workbench keeps to
+    written: dict[FileName, str] = {}  # the SHA-256 of the findings as they were written, to tell the user's edits
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
@@ -90,6 +97,14 @@ class RunFolder:
     def names(self) -> list[str]:
         """Those that the originals are restored under."""
         return on_this_system([each.restored_as for each in self.manifest.originals])
+
+    def written(self) -> dict[str, str]:
+        """The SHA-256 of files as clean, or since then the workbench, wrote them. An older folder names none."""
+        if not (session := self.path / SESSION).is_file():
+            return self.manifest.written
+        with suppress(ValidationError), source_at(session, may_be_empty=True).open_stored() as file:
+            return _Session.model_validate_json(file.read()).written
+        return {}
 
     def source(self) -> Source:
         """The input, unpacked."""
@@ -147,6 +162,19 @@ def begin(source: Source, folder: Path, manifest: Manifest) -> None:
         with new_file(folder / original.stored) as file, packing(file, ".zst") as packed:
             part.copy_to(packed)
     with new_file(folder / MANIFEST) as file:
+        file.write(manifest.to_bytes())
+
+
+def findings_in(folder: Path) -> list[Path]:
+    return [path for path in (folder / FINDINGS, folder / WORKBOOK) if path.is_file()]
+
+
+def record_findings(draft: Path) -> None:
+    """Add their SHA-256 to the manifest of a folder that is not yet in its place."""
+    written = {path.name: Source(path.name, path).sha256 for path in findings_in(draft)}
+    manifest = RunFolder.open(draft).manifest.model_copy(update={"written": written})
+    (draft / MANIFEST).unlink()
+    with new_file(draft / MANIFEST) as file:
         file.write(manifest.to_bytes())
 
 
