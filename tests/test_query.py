@@ -49,3 +49,16 @@ def test_a_columns_name_cannot_drive_the_terminal(command, save):
 def test_another_command_says_how_to_read_an_archive(log):
     with pytest.raises(pumice.InputError, match="pumice query"):
         pumice.profile(log)
+
+
+@pytest.mark.parametrize("log", ["fw.csv", "fw.parquet"], indirect=True)
+def test_other_jobs_say_that_they_read_only_the_stored_columns(log, tmp_path):
+    source = tmp_path / "fw.csv"
+    results = (
+        pumice.convert(log, tmp_path / "out.csv"),
+        pumice.profile(log),
+        pumice.slim(log),
+        pumice.fields(source, log),
+        pumice.transform(source, {"step": "append", "file": log}),
+    )
+    assert [sum("pumice query" in note for note in each.notes) for each in results] == [log != source] * 5

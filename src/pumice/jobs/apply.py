@@ -148,6 +148,7 @@ def replay(
     corrections, source = read_corrections(files), with_digests(engine, source) if source and recipe.origin else source
     tables = named.tables(engine, options.over(recipe.options_for(source) if source else recipe.read))
     result = finished(engine, tables, dataclasses.replace(recipe, inputs=named.declared), outputs, corrections)
+    result.notes.extend(named.notes)
     expected, path = (
         source and recipe.origin and recipe.made_from(source) and recipe.origin.output_sha256,
         result.output,

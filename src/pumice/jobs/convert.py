@@ -1,5 +1,6 @@
 """`convert`: the table as it was read, in a plain format."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -12,7 +13,7 @@ from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written, needs_whole_table, open_reader, write_afresh
 from pumice.formats.reader import Reader
-from pumice.jobs.inputs import Input, Location, Reading, load, source_of
+from pumice.jobs.inputs import Input, Location, Reading, load, slimmed_notes, source_of
 from pumice.jobs.outputs import Destination
 from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
@@ -99,4 +100,5 @@ def _streamed(engine: Engine, reader: Reader, destination: Destination) -> Layou
 
     with destination.file(reader.source) as file:
         write_afresh(chain([first], alike(first.schema)), dict(first.schema), destination.name, file)
-    return reader.layout()
+    layout = reader.layout()
+    return dataclasses.replace(layout, notes=(*layout.notes, *slimmed_notes(reader.source)))

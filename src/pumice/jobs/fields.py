@@ -8,7 +8,7 @@ import polars as pl
 from pumice.engines.engine import Engine, of_one_type
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import open_reader
-from pumice.jobs.inputs import Input, Reading, source_of
+from pumice.jobs.inputs import Input, Reading, slimmed_notes, source_of
 from pumice.matching.fields import FALSE_MATCH, FALSE_MISS, FieldMatch, check_levels, match_fields
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
@@ -74,4 +74,6 @@ def _first_rows(engine: Engine, data: Input, options: ReadOptions) -> tuple[pl.D
         if not (layout := reader.layout()).columns:
             raise InputError(f"{name} has no header and no rows.")
         notes = [f"{name}: {note}" for note in layout.notes]
-    return pl.concat(of_one_type(parts), how="diagonal_relaxed").head(most).collect(), notes
+    return pl.concat(of_one_type(parts), how="diagonal_relaxed").head(most).collect(), notes + slimmed_notes(
+        reader.source
+    )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from pumice.engines.engine import Engine
-from pumice.jobs.inputs import Input, load, local_path, source_of
+from pumice.jobs.inputs import Input, load, local_path, slimmed_notes, source_of
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
@@ -23,6 +23,7 @@ class NamedInputs:
     declared: dict[str, Declared]  # with the files of this call, as a saved recipe has them
     sources: dict[str, Source]  # of those that are read
     paths: list[Place]  # of all, read or not, and of the files that steps name
+    notes: list[str]  # on those files
 
     @classmethod
     def of(
@@ -50,7 +51,8 @@ class NamedInputs:
             sources[name] = source_of(given.get(name, now[name].file), ReadOptions(), engine)
         paths = [path for source in (*sources.values(), *others) for path in places_of(source)]
         paths += [path for step in steps for path in step.secrets]
-        return cls(now, sources, paths + [Path(each.file).expanduser() for each in declared.values() if each.file])
+        paths += [Path(each.file).expanduser() for each in declared.values() if each.file]
+        return cls(now, sources, paths, [note for source in others for note in slimmed_notes(source)])
 
     def tables(self, engine: Engine, options: ReadOptions) -> dict[str, Table]:
         """`options` are for the main input."""

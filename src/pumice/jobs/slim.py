@@ -13,7 +13,7 @@ import polars as pl
 from pumice.engines.engine import Engine
 from pumice.formats.text import whole_text
 from pumice.jobs.cluster.writing import check_parts
-from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, source_of
+from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, slimmed_notes, source_of
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.slim_input import SlimInput
 from pumice.jobs.slim_output import GZIPPED, Outcome, measured, measured_sizes, table_format, written
@@ -187,7 +187,11 @@ def slim_with(
         given.is_discarded = step.is_chosen
     outcomes = [_outcome(each, given, place) for each, place in zip(steps, paths, strict=True)]
     layout, gone = given.layout(), {each.column for outcome in outcomes for each in outcome.plan.removals}
-    notes = [*layout.notes, *dict.fromkeys(note for each in outcomes for note in each.notes)]
+    notes = [
+        *layout.notes,
+        *slimmed_notes(given.source),
+        *dict.fromkeys(note for each in outcomes for note in each.notes),
+    ]
     if back := [
         each.column for each in step.removals or () if each.column in layout.columns and each.column not in gone
     ]:
