@@ -27,6 +27,7 @@ CASES = [
     ("format a . ! literal=true into=b", "a|z;x.y|1", "a|b|z;x.y|x!y|1"),
     ("add n numbered=true", "a;x;y", "a|n;x|1;y|2"),
     ("add note a=b", "a;x", "a|note;x|a=b"),
+    ("split a ' ' rows=true", "a|b;x y|1; |2", "a|b;x|1;y|1;|2"),
     ("drop a c", "a|b|c;1|2|3", "b;2"),
     ("keep c,a", "a|b|c;1|2|3", "c|a;3|1"),
     ("copy a c", "a|b;1|2", "a|c|b;1|1|2"),

@@ -79,7 +79,7 @@ class Split(ColumnStep):
         text = self.text(table)
         if self.rows:
             pieces = text.str.extract_all(r"\S+") if self.separator == " " else text.str.split(str(self.separator))
-            frame, part = table.frame.with_columns(pieces.alias(NEW)).explode(NEW), pl.col(NEW)
+            frame, part = table.frame.with_columns(pieces.alias(NEW)).explode(NEW, empty_as_null=True), pl.col(NEW)
             return table.with_frame(
                 frame.with_columns((_tidy(part) if self.trim else part).alias(self.column)).drop(NEW)
             )
