@@ -176,3 +176,18 @@ def test_clean_with_dedupe_keeps_types_and_formats_too(customers, tmp_path):
     assert "other sheets" in pumice.clean(customers, tmp_path / "run", dedupe=True).notes[-1]
     cell = openpyxl.load_workbook(tmp_path / "run" / "clean.xlsx")["Customers"]["D2"]
     assert (cell.value, cell.number_format) == (1.5, "0.00")
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda data, book: pumice.associations(data, book),
+        lambda data, book: pumice.transform(data, "numbers a", problems=book),
+    ],
+)
+def test_a_report_does_not_replace_a_workbook_of_several_sheets(save, tmp_path, write):
+    (book := openpyxl.Workbook()).create_sheet("notes")
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(pumice.InputError, match="other sheets"):
+        write(save("a,b\nx,y\nx,y\n"), path)
+    assert "notes" in openpyxl.load_workbook(path).sheetnames

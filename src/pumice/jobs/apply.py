@@ -15,7 +15,7 @@ from pumice.formats.catalog import check_written, is_own_format
 from pumice.jobs.exception_files import check_exceptions_file, read_corrections
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, recipe_at, source_of, with_digests
 from pumice.jobs.named_tables import NamedInputs
-from pumice.jobs.outputs import Destination, check_files
+from pumice.jobs.outputs import Destination, check_files, file_at
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted, listed
@@ -97,21 +97,18 @@ class Outputs:
         table: Location | None,
         recipe: Location | None,
         problems: Location | None,
-        to_table: str | None,
-        append: bool,
-        replace: bool,
+        to_table: str | None = None,
+        append: bool = False,
+        replace: bool = False,
         exceptions: Location | None = None,
         named: Mapping[str, Location] | None = None,
     ) -> Self:
-        def file(place: Location) -> Destination:
-            return Destination.at(place_of(place))
-
         return cls(
             Destination.of(table, () if data is None else data, to_table, append, replace),
-            file(recipe) if recipe else None,
-            file(problems) if problems else None,
-            file(exceptions) if exceptions else None,
-            {name: file(place) for name, place in (named or {}).items()},
+            file_at(recipe),
+            file_at(problems),
+            file_at(exceptions),
+            {name: Destination.at(place_of(place)) for name, place in (named or {}).items()},
         )
 
     @property
@@ -121,8 +118,10 @@ class Outputs:
         ]
 
     def check(self, *inputs: Place | None) -> None:
-        for each in filter(None, (self.problems, *self.named.values())):
+        for each in self.named.values():
             check_written(each.name)
+        if self.problems:
+            self.problems.check_afresh()
         if self.exceptions:
             check_exceptions_file(self.exceptions)
         check_files(self.all, *inputs)
@@ -236,8 +235,7 @@ def _write(result: "Applied", source: Source, corrected: Iterable[str]) -> None:
         if any(isinstance(each.step, Slim) and each.is_reshaping for each in result.effects):
             result.notes.append("Redundant columns were removed, and this output has no restore file. Keep the input.")
     if outputs.recipe:
-        with outputs.recipe.file(source) as file:
-            file.write(result.recipe.to_yaml().encode())
+        outputs.recipe.write_text(result.recipe.to_yaml(), source)
     if outputs.problems:
         outputs.problems.write_report(iter([result.problems]), source)
 

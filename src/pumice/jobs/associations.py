@@ -10,7 +10,6 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
@@ -57,9 +56,9 @@ def associations(
         raise InputError("--min-count and --max-size must be 1 or more.")
     if baskets and (by or columns):
         raise InputError("With --baskets each line is a basket, so there are no columns for --by or --columns.")
-    source, destination = source_of(data, options), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options), Destination.of(output)
     if destination:
-        check_written(destination.name)
+        destination.check_afresh()
         destination.check(source)
     lines = ReadOptions(pattern="(?P<basket>.*)", encoding=options.encoding)
     table, notes = load(engine, source, lines if baskets else options), []

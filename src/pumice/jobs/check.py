@@ -9,12 +9,10 @@ from typing import Any, Unpack
 import polars as pl
 
 from pumice.engines.engine import Engine
-from pumice.formats.catalog import check_written
 from pumice.formats.postgres import input_name, is_url, selection
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, source_of
 from pumice.jobs.outputs import Destination, check_files
 from pumice.jobs.rule_files import RuleFile, Rules
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.table import ROW, Table, column
@@ -53,13 +51,12 @@ def check(
     if to_table and not database and not is_url(_sole(data)):
         raise InputError("--to-table needs a database. Give its postgresql:// URL with --database.")
     target = Destination.of(database, data, to_table, append, replace)
-    files = [Destination.of(place, data, None, False, False) for place in (output, passing, failing)]
+    files = [Destination.of(place) for place in (output, passing, failing)]
     if sum(not each.place for each in files if each) > 1:
         raise InputError("Two outputs want standard output. Give -o, --passing and --failing a file each.")
     check_files(files, *file.paths)
     for each in filter(None, files):
-        check_written(each.name)
-        check_no_sheet_is_lost(each)
+        each.check_afresh()
     if is_url(url := _sole(data)) and engine.is_local:
         table, outcomes, notes = _in_database(engine, str(url), options, file, whole=bool(passing or target))
     else:

@@ -15,7 +15,6 @@ from pumice.formats.catalog import check_written, needs_whole_table, open_reader
 from pumice.formats.reader import Reader
 from pumice.jobs.inputs import Input, Location, Reading, load, slimmed_notes, source_of
 from pumice.jobs.outputs import Destination
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 
@@ -71,7 +70,7 @@ def convert(
     if not destination.database:
         check_written(destination.name)
     destination.check(source := source_of(data, options))
-    check_no_sheet_is_lost(destination)
+    destination.check_no_sheet_is_lost()
     if not destination.database and not needs_whole_table(destination.name):
         try:
             return Converted(destination, _streamed(engine, open_reader(source, options), destination))

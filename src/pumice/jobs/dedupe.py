@@ -21,10 +21,10 @@ from pumice.jobs.inputs import (
     share_of,
     source_of,
 )
-from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost, write_reshaped
+from pumice.jobs.workbook_outputs import write_reshaped
 from pumice.matching.records.deduping import THRESHOLD, Deduper, Duplicates
 from pumice.matching.records.kernels import Ints
 from pumice.matching.records.kinds import Kind, chosen_kinds
@@ -80,10 +80,9 @@ def dedupe(
     if model and (columns or compare or block):
         raise InputError("A saved model has its own columns, comparisons and blocks. Drop those options, or --model.")
     questions, source = Questions.of(answers, ask, prompt), source_of(data, options)
-    destination, page, kept = Destination.of(output, data, None, False, False), file_at(report), file_at(save_model)
+    destination, page, kept = Destination.of(output), file_at(report), file_at(save_model)
     read = [local_path(each) for each in (not ask and answers, model != save_model and model) if each]
     check_outputs([destination, questions.written], [page, kept], source, *read)
-    check_no_sheet_is_lost(destination)
     if kept and kept.path and kept.path.is_file() and not is_model(kept.path):
         raise InputError(f"{kept} exists and is no model. Give --save-model another name.")
     table = load(engine, source, options)
@@ -125,7 +124,7 @@ def dedupe(
     if destination:
         notes += write_reshaped(engine, as_table(result.data, table), destination)
     if page:
-        write_page(page, result.report(), source)
+        page.write_text(result.report(), source)
     if kept:
         cells = text.select(map(column, dict.fromkeys([*kinds, *keys]))).with_columns(**{CLUSTER: found.clusters})
         with kept.file(source) as file:

@@ -40,7 +40,7 @@ def fill(
 ) -> "Filled":
     """Learn from the rows in which `column` is filled, and fill the others. `using` names what it is made from."""
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
-    outputs = Outputs.of(data, output, recipe, problems, None, False, False)
+    outputs = Outputs.of(data, output, recipe, problems)
     outputs.check(*(source := source_of(data, options)).paths)
     table = load(engine, source, options)
     if column not in table.types:

@@ -8,11 +8,9 @@ import polars as pl
 
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
 from pumice.jobs.corrections import read_lessons, row_column
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, read_back, source_of
 from pumice.jobs.outputs import Destination
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
@@ -36,9 +34,9 @@ def label(
     if ask < 1:
         raise InputError("--ask takes a number of rows from 1.")
     engine, options, notes = engine or LocalEngine(), ReadOptions.given(**reading), list[str]()
-    source, destination = source_of(data, options), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options), Destination.of(output)
     if destination:
-        check_written(destination.name)
+        destination.check_afresh()
         destination.check(source)
         is_next_round = (
             isinstance(labels, str | Path)
@@ -48,7 +46,6 @@ def label(
         destination.check_new(
             force or is_next_round, f"It may hold your corrections, which --labels {destination} would keep"
         )
-        check_no_sheet_is_lost(destination)
     table = load(engine, source, options)
     lessons = read_lessons(engine, table, labels, None, (), None, None, notes)
     scene = scene_of(engine, table, lessons)

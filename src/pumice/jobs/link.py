@@ -10,10 +10,9 @@ import polars as pl
 from pumice.engines.engine import Engine
 from pumice.jobs.cluster.matching import Matched, matched
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, local_path, share_of, source_of, split_names
-from pumice.jobs.matchable import Records, Scored, as_table, check_outputs, write_page
+from pumice.jobs.matchable import Records, Scored, as_table, check_outputs
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.questions import Prompt, Questions
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.matching.records.aligning import aligned
 from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.kinds import Kind, chosen_kinds, comparable_text
@@ -54,10 +53,9 @@ def link(
         return matched(link, engine, [left, right], output, options, files, {**comparing, **asking})
     least = 0.5 if threshold is None else share_of(threshold, "--threshold")
     questions, sources = Questions.of(answers, ask, prompt), [source_of(each, options) for each in (left, right)]
-    destination, page = Destination.of(output, left, None, False, False), file_at(report)
+    destination, page = Destination.of(output), file_at(report)
     read = [*sources[1].paths, local_path(answers) if answers and not ask else None]
     check_outputs([destination, questions.written], [page], sources[0], *read)
-    check_no_sheet_is_lost(destination)
     tables = [load(engine, source, options) for source in sources]
     ours, theirs = (text_in_memory(engine, table) for table in tables)
     notes = [f"{each.layout.source.name}: {note}" for each in tables for note in each.layout.notes]
@@ -91,7 +89,7 @@ def link(
     if destination:
         destination.write(engine, as_table(data, tables[0]), None)
     if page:
-        write_page(page, result.report(), sources[0])
+        page.write_text(result.report(), sources[0])
     return result
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from pumice.formats.catalog import check_written
 from pumice.jobs.outputs import Destination, check_files
 from pumice.matching.fellegi_sunter import UNKNOWN, Floats
 from pumice.matching.records.kernels import Ints
@@ -23,13 +22,8 @@ def check_outputs(
     tables: Sequence[Destination | None], others: Sequence[Destination | None], source: Source, *read: Path | None
 ) -> None:
     for each in filter(None, tables):
-        check_written(each.name)
+        each.check_afresh()
     check_files([*tables, *others], *source.paths, *read)
-
-
-def write_page(place: Destination, page: str, source: Source) -> None:
-    with place.file(source) as file:
-        file.write(page.encode())
 
 
 def as_table(rows: pl.DataFrame, like: Table) -> Table:

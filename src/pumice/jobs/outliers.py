@@ -14,7 +14,6 @@ from pumice.anomalies.explanation import explain
 from pumice.anomalies.features import Category, Feature, Measure, feature_of
 from pumice.anomalies.row_tests import METHODS, RowTests
 from pumice.engines.engine import Engine
-from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination, check_files
 from pumice.model.errors import InputError
@@ -58,9 +57,9 @@ def outliers(
     method = method or ("mad" if by else "ensemble")
     _check_options(method, bool(by), threshold, share, min_risk_ratio)
     support, top = share_of(min_support, "--min-support"), None if share is None else share_of(share, "--share")
-    source, destination = source_of(data, options, engine), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options, engine), Destination.of(output)
     if destination:
-        check_written(destination.name)
+        destination.check_afresh()
         check_files([destination], *source.paths)
         destination.check_table(engine, source)
     table = load(engine, source, options)

@@ -14,7 +14,7 @@ import polars as pl
 
 from pumice.engines.changes import changed_cells, changes_in_order
 from pumice.engines.engine import Engine
-from pumice.formats.catalog import becomes_xlsx, is_own_format, write_afresh, write_patched
+from pumice.formats.catalog import becomes_xlsx, check_written, is_own_format, write_afresh, write_patched
 from pumice.formats.changes import Changes
 from pumice.formats.documents import made_whole
 from pumice.formats.postgres import Mode, is_url, write_database
@@ -91,7 +91,15 @@ class Destination:
         return self.path or self.remote
 
     @classmethod
-    def of(cls, output: Location | None, data: Input, to_table: str | None, append: bool, replace: bool) -> Self | None:
+    def of(
+        cls,
+        output: Location | None,
+        data: Input = (),
+        to_table: str | None = None,
+        append: bool = False,
+        replace: bool = False,
+    ) -> Self | None:
+        """With `to_table` and no `output`, the database is that of `data`."""
         inputs = data if isinstance(data, list | tuple) else [data]
         if database := DatabaseTarget.of([output] if output else inputs, to_table, append, replace):
             return cls(database=database)
@@ -122,6 +130,24 @@ class Destination:
         if self.place and self.place.is_file() and not force:
             raise InputError(f"{self.place} exists. {reason}, so give -o another name, or replace it with --force.")
 
+    def check_afresh(self) -> None:
+        """Before the work, that a new table can be written under this name."""
+        check_written(self.name)
+        self.check_no_sheet_is_lost()
+
+    def check_no_sheet_is_lost(self) -> None:
+        """For an output that is written as one sheet."""
+        if not (self.path and self.path.suffix.lower() == ".xlsx" and self.path.is_file()):
+            return
+        from pumice.formats.excel.reading import open_workbook
+
+        try:
+            sheets = open_workbook(Source.of_file(self.path))[0].sheet_names
+        except InputError:
+            return
+        if len(sheets) > 1:
+            raise InputError(f"{self} has other sheets, which would be lost. Give -o another name.")
+
     @contextmanager
     def file(self, source: Source) -> Iterator[BinaryIO]:
         """Nothing arrives unless the block ends well and the source has not changed meanwhile."""
@@ -140,6 +166,10 @@ class Destination:
             shutil.copyfileobj(whole, sys.stdout.buffer)
         sys.stdout.flush()
 
+    def write_text(self, text: str, source: Source) -> None:
+        with self.file(source) as file:
+            file.write(text.encode())
+
     def write(self, engine: Engine, table: Table, changed: Iterable[str] | None) -> None:
         """Given the `changed` columns, an output in the source's own format is a patched copy."""
         layout = table.layout
@@ -150,9 +180,7 @@ class Destination:
         elif self.database:
             self.database.write(engine, table, set(changed or ()))
         elif changed is None or table.reshaped or not self.path or not is_own_format(layout, self.name):
-            from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
-
-            check_no_sheet_is_lost(self)
+            self.check_no_sheet_is_lost()
             with self.file(layout.source) as file:
                 write_afresh(engine.partitions(table.frame.drop(ROW)), table.types, self.name, file, layout.bare)
         elif layout.parts:
@@ -183,6 +211,7 @@ class Destination:
         self, blocks: Iterator[pl.DataFrame], source: Source, joint: str = " ", is_edited: bool = False
     ) -> None:
         """Write a table that is made for a person. Where the format has no lists, `joint` parts their items."""
+        self.check_no_sheet_is_lost()
         with self.file(source) as file:
             _write_report(blocks, self.name, file, joint, is_edited)
 

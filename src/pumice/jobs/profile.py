@@ -32,8 +32,7 @@ def profile(
     table = load(engine, source, options)
     result = Profiled(table.layout, profile_table(engine, table, keeps_counts=False), values)
     if page:
-        with page.file(source) as file:
-            file.write(result.report().encode())
+        page.write_text(result.report(), source)
     return result
 
 

@@ -10,7 +10,6 @@ import polars as pl
 
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, named_columns, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
@@ -74,7 +73,7 @@ def pseudonymize(
     engine, options, key_path = engine or LocalEngine(), ReadOptions.given(**reading), local_path(key_file)
     if not "".join(columns).strip(", "):
         raise InputError("--columns names no column. Give those whose values must go, such as --columns user,src_ip.")
-    destination, source = Destination.of(output, data, None, False, False), source_of(data, options)
+    destination, source = Destination.of(output), source_of(data, options)
     _check_files(source, key_path, destination)
     table = load(engine, source, options)
     step = Pseudonymize(columns=named_columns(columns, table, "--columns"), key_file=str(key_path))
@@ -91,7 +90,7 @@ def _check_files(source: Source, key_path: Path, destination: Destination | None
     if destination:
         if destination.path and destination.path.resolve() == key_path.resolve():
             raise InputError("The output is the key file. Give -o another name.")
-        check_written(destination.name)
+        destination.check_afresh()
         destination.check(source, key_path)
 
 

@@ -17,13 +17,12 @@ from pumice.engines.local import LocalEngine
 from pumice.engines.sql import bounds_in, columns_in, explained, selected
 from pumice.engines.sql_times import in_utc
 from pumice.engines.threads import each_in_threads
-from pumice.formats.catalog import check_written, write_afresh
+from pumice.formats.catalog import write_afresh
 from pumice.formats.several import PARTS_INDEX
 from pumice.formats.text import whole_text
 from pumice.jobs.cluster.archives import in_task, opened_at
 from pumice.jobs.inputs import Input, Location, Reading, load, local_path, source_of
 from pumice.jobs.outputs import Destination
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.source import Source
@@ -128,10 +127,9 @@ def query(
     lows, highs = bounds_in(sql, (TIME, DAY))
     days = max(_days(lows, -1), default=date.min), min(_days(highs, 1), default=date.max)
     source = Source("", b"") if archive else source_of(data, options)
-    if destination := Destination.of(output, [], None, False, False):
-        check_written(destination.name)
+    if destination := Destination.of(output):
+        destination.check_afresh()
         destination.check(source)
-        check_no_sheet_is_lost(destination)
         if archive and destination.path and destination.path.resolve().is_relative_to(archive.resolve()):
             raise InputError(f"The output {destination} is inside the archive. Give -o another place.")
     frame, columns, notes = _frame(data if archive else source, engine, options, columns_in(sql), *days)

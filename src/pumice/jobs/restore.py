@@ -67,7 +67,7 @@ def restore(
     engine, place = engine or LocalEngine(), place_of(folder)
     if not engine.is_local:  # executors have another folder; but a link's restore file is beside the link
         place = place.absolute() if isinstance(place, Path) else place.resolve()
-    destination = Destination.of(output, [], None, False, False)
+    destination = Destination.of(output)
     assert destination is not None
     if destination.place:
         table = place.parent / place.name.removesuffix(RESTORE)
@@ -197,6 +197,7 @@ def _unslimmed(slimmed: SlimmedFile, destination: Destination, step: int | None)
     if step is not None or result.is_values:
         if manifest.values_sha256 and not slimmed.has_its_values():
             raise damaged
+        destination.check_no_sheet_is_lost()
         first = next(blocks := slimmed.blocks(step or 0))
         with destination.file(_PRIVATE) as file:
             write_afresh(chain([first], blocks), dict(first.schema), destination.name, file)

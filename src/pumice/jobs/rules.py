@@ -82,7 +82,7 @@ def rules_minimize(rules: Rules, output: Location | None = None, *, force: bool 
         raise InputError(f"The rules conflict, so they have no useful cover. Mend one of lines {lines}.")
     cover = list(map(str, minimal_cover(given)))
     note = f"{counted(len(given), 'rule')} became {len(cover):,}. A cell that no rule asks about is taken to be filled."
-    return _saved(Written("rules", cover, Destination.of(output, [], None, False, False), [note]), file, force)
+    return _saved(Written("rules", cover, Destination.of(output), [note]), file, force)
 
 
 def rules_sql(
@@ -94,7 +94,7 @@ def rules_sql(
     if not table.strip('."'):
         raise InputError("Give --table a name.")
     statements = printed_sql((file := RuleFile.of(rules)).rules(), table, dialect)
-    return _saved(Written("statements", statements, Destination.of(output, [], None, False, False)), file, force=True)
+    return _saved(Written("statements", statements, Destination.of(output)), file, force=True)
 
 
 def _few(file: RuleFile) -> list[Rule]:
@@ -129,6 +129,5 @@ def _saved(result: Written, file: RuleFile, force: bool) -> Written:
         source = source_at(file.path) if file.path else Source("rules", b"")
         destination.check(source)
         destination.check_new(force, "It may hold your own edits")
-        with destination.file(source) as out:
-            out.write(result.text.encode())
+        destination.write_text(result.text, source)
     return result

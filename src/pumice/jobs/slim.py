@@ -114,11 +114,10 @@ def slim(
         report=report,
     )
     if saved:
-        with saved.file(source) as file:
-            file.write(result.recipe.to_yaml().encode())
-    for name, text in report_files(result) if result.report else ():
-        with Destination(local_path(report or "") / name, name).file(source) as file:
-            file.write(text.encode())
+        saved.write_text(result.recipe.to_yaml(), source)
+    if report:
+        for name, text in report_files(result):
+            Destination.at(report / name).write_text(text, source)
     return result
 
 

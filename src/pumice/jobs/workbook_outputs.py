@@ -2,25 +2,9 @@
 
 from pumice.engines.engine import Engine
 from pumice.jobs.outputs import Destination
-from pumice.model.errors import InputError
-from pumice.model.source import Source
 from pumice.model.table import ROW, Table
 
 LEFT_BEHIND = "{} has only this table's values. Any other sheets, titles, totals and formulas are not in it."
-
-
-def check_no_sheet_is_lost(destination: Destination | None) -> None:
-    """For an output that is written as one sheet."""
-    if not (destination and (path := destination.path) and path.suffix.lower() == ".xlsx" and path.is_file()):
-        return
-    from pumice.formats.excel.reading import open_workbook
-
-    try:
-        sheets = open_workbook(Source.of_file(path))[0].sheet_names
-    except InputError:
-        return
-    if len(sheets) > 1:
-        raise InputError(f"{destination} has other sheets, which would be lost. Give -o another name.")
 
 
 def write_reshaped(engine: Engine, table: Table, destination: Destination) -> list[str]:
