@@ -473,3 +473,11 @@ def test_copies_without_a_misspelt_word_are_no_siblings(change):
 def test_slips_and_meant_differences(one, other, level):
     whole = Differences([Column("name", "text", *coded(pl.Series([one, other]), "text"))])
     assert whole.labels[whole.levels(np.array([0], np.int32), np.array([1], np.int32))[0]] == level
+
+
+def test_a_note_that_looks_like_a_formula_gains_no_apostrophe_with_each_round(save):
+    firms = pl.DataFrame({"firm": ["Acme Tools Ltd", "Borax Works", "ACME Tools Limited"]})
+    answers = save("left_row,right_row,match,note\n1,3,yes,- ask Ann\n", "answers.csv")
+    for _ in range(2):
+        pumice.dedupe(firms, answers=answers, ask=1)
+    assert pl.read_csv(answers)["note"][0] == "'- ask Ann"

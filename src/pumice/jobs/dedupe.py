@@ -105,7 +105,7 @@ def dedupe(
     if not all(a != b and min(a, b) > 0 and max(a, b) <= table.height for a, b, _ in decided):
         raise InputError(f"decided= takes two different row numbers up to {table.height:,}, and True or False.")
     given = answers_of([(a + len(known), b + len(known), is_same) for a, b, is_same in decided])
-    said = questions.earlier(engine, records).followed_by(given)
+    said = questions.earlier(records).followed_by(given)
 
     engine.progress("Matching", 0)
     deduper = Deduper(text, kinds, keys, np.append(said.left, said.right), known)

@@ -66,7 +66,7 @@ def link(
         raise InputError("The tables have nothing to compare. Both need rows; pair their columns with --columns a=b.")
     records = Records(text, (range(ours.height), range(ours.height, text.height)))
     records.check_pair(explain)
-    said = questions.earlier(engine, records)
+    said = questions.earlier(records)
 
     engine.progress("Matching", 0)
     compared = []

@@ -8,19 +8,15 @@ from typing import Literal, Self, TypeVar
 import numpy as np
 import polars as pl
 
-from pumice.engines.engine import Engine
-from pumice.engines.local import LocalEngine
-from pumice.jobs.inputs import Location, load, source_of, whole_number
+from pumice.jobs.inputs import Location, read_back, whole_number
 from pumice.jobs.matchable import Records, Scored
 from pumice.jobs.outputs import Destination, file_at
 from pumice.matching.records.scoring import NO_ANSWERS, Answers
 from pumice.matching.tokens import plain_text
 from pumice.model.errors import InputError
-from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
 from pumice.model.source import Source
 from pumice.model.table import cells_of, column, require_columns
-from pumice.steps.dedupe import text_in_memory
 from pumice.values.types import FALSE_WORDS, TRUE_WORDS
 
 Reply = Literal["yes", "no", "skip", "quit"]
@@ -48,10 +44,10 @@ class Questions:
     def written(self) -> Destination | None:
         return self.file if self.count else None
 
-    def earlier(self, engine: Engine, records: Records) -> Answers:
+    def earlier(self, records: Records) -> Answers:
         if not (self.file and self.file.path) or (self.count and not self.file.path.exists()):
             return NO_ANSWERS
-        return _answers_in(_read(engine, self.file.path), self.file.name, records)
+        return _answers_in(_read(self.file.path), self.file.name, records)
 
     def settle(
         self, solve: Callable[[Answers], tuple[Found, Scored]], answers: Answers, source: Source, notes: list[str]
@@ -96,7 +92,7 @@ def _write(
     asked = dict(zip(_ASKED, (*np.array(records.numbers(*ends), np.int64), said), strict=True))
     rows = pl.DataFrame({**asked, **cells})
     if file.path and file.path.exists():  # the user's own columns stay, and so do the open rows that have any
-        old = _read(LocalEngine(), file.path)
+        old = _read(file.path)
         old = old.select(
             *map(whole_number, _ASKED[:2]), *(column(name) for name in old.columns if name not in rows.columns)
         )
@@ -106,8 +102,8 @@ def _write(
     file.write_report(iter([rows]), source)
 
 
-def _read(engine: Engine, path: Path) -> pl.DataFrame:
-    text = text_in_memory(engine, load(engine, source_of(path, ReadOptions()), ReadOptions()))
+def _read(path: Path) -> pl.DataFrame:
+    text = read_back(path)[1]
     text = text.rename(lambda name: plain if (plain := "_".join(name.lower().split())) in _ASKED else name)
     require_columns(_ASKED, text.columns, f"For {path.name}, --answers")
     return text
