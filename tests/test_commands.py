@@ -236,3 +236,9 @@ def test_a_key_is_made_where_there_are_no_hard_links(tmp_path, monkeypatch, riva
     key = Key.at(path := tmp_path / "team.key")
     assert (key.secret, list(tmp_path.iterdir())) == (path.read_bytes().strip(), [path])
     assert key.secret == rival if rival else (len(key.secret), stat.S_IMODE(path.stat().st_mode)) == (64, 0o600)
+
+
+def test_slim_does_not_write_over_its_list_of_sub_tables(command, orders, save):
+    names = save("order\n", "names.txt")
+    assert "is the input" in command("slim", orders, "--subtables", names, "--recipe", names).stderr
+    assert names.read_text() == "order\n"

@@ -100,11 +100,12 @@ def slim(
             f"{clash[0]} is chosen to leave the table, and another option needs it. Give only one of them."
         )
     place, report = None if output is None else place_of(output), local_path(report) if report else None
+    others = [place_of(each) for each in (for_report, singles, subtables) if isinstance(each, str | Path)]
     if saved := file_at(recipe):
-        saved.check(source, *_paths(for_report))
+        saved.check(source, *others)
         if place and saved.place and str(saved.place.resolve()).removesuffix(RESTORE) == str(place.resolve()):
             raise InputError("--recipe names a file that -o writes. Give it another name.")
-    result = slim_with(step, given, place, single, force, _paths(for_report))
+    result = slim_with(step, given, place, single, force, others)
     result = dataclasses.replace(
         result,
         notes=[*result.notes, *notes],
@@ -128,10 +129,6 @@ def input_for(engine: Engine, source: Source, options: ReadOptions, keeps_text: 
     from pumice.jobs.cluster.slimming import SpreadInput
 
     return SpreadInput(spark_of(engine), source, options, keeps_text)
-
-
-def _paths(data: Input | None) -> list[Place]:
-    return [place_of(data)] if isinstance(data, str | Path) else []
 
 
 def _kinds(given: Names | None, default: list[Kind]) -> list[Kind]:
