@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pumice
-from pumice.jobs.fields import match_fields
 from pumice.matching.fellegi_sunter import UNKNOWN, Comparison, Model, fit
+from pumice.matching.fields import match_fields
 from pumice.matching.vocabulary import CONCEPTS, KINSHIP, MEANINGS
 
 # A log's fields, then `report column=field`, with nothing after the sign where the log has no such field.

@@ -14,8 +14,6 @@ from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import counted
 
-__all__ = ["FieldMatch", "Fields", "fields", "match_fields"]
-
 # Enough for a report's frequent values to turn up, and little enough to answer at once.
 _MOST_ROWS, _MOST_CELLS = 20_000, 1_000_000
 

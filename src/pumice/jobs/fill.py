@@ -8,8 +8,8 @@ import polars as pl
 
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
-from pumice.jobs.apply import Applied, Outputs, finished
 from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, source_of
+from pumice.jobs.replaying import Applied, Outputs, finished
 from pumice.model.errors import InputError, PumiceError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed

@@ -13,11 +13,11 @@ from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import write_afresh
 from pumice.formats.several import PARTS_INDEX
-from pumice.jobs.apply import Outputs, replay
 from pumice.jobs.cluster.archives import in_task, opened_at
 from pumice.jobs.cluster.writing import part_name
 from pumice.jobs.inputs import Location, recipe_at
 from pumice.jobs.outputs import Destination
+from pumice.jobs.replaying import Outputs, replay
 from pumice.model.compression import packing, split_compression
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions

@@ -1,14 +1,11 @@
 """`slim`: measure redundancy, remove it, and keep the way back."""
 
 import dataclasses
+import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, cast
-
-import polars as pl
+from typing import TYPE_CHECKING, Unpack, cast
 
 from pumice.engines.engine import Engine
 from pumice.formats.text import whole_text
@@ -16,28 +13,27 @@ from pumice.jobs.cluster.writing import check_parts
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, local_path, slimmed_notes, source_of
 from pumice.jobs.outputs import Destination, file_at
 from pumice.jobs.slim_input import SlimInput
-from pumice.jobs.slim_output import GZIPPED, Outcome, measured, measured_sizes, table_format, written
+from pumice.jobs.slim_output import Outcome, measured, table_format, written
+from pumice.jobs.slim_result import Slimmed
 from pumice.model.compression import split_compression
 from pumice.model.errors import InputError
-from pumice.model.layout import Layout, ReadOptions
+from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
 from pumice.model.source import Source
-from pumice.model.table import column
-from pumice.redundancy import insights
-from pumice.redundancy.graph import Graph
 from pumice.redundancy.planning import Plan
-from pumice.redundancy.removals import CHOSEN, KINDS, Kind, Removal
-from pumice.report.page import notebook_frame
-from pumice.report.redundancy import redundancy_page, report_files
-from pumice.steps import Recipe, Slim
+from pumice.redundancy.removals import CHOSEN, KINDS, Kind
+from pumice.report.redundancy import report_files
+from pumice.steps import Slim
 from pumice.store.places import Place, place_of
 from pumice.store.restore_file import RestoreFile, beside
 from pumice.store.run_folder import RESTORE, check_output_file
 
-Names = str | Sequence[str]
-
 if TYPE_CHECKING:
     from pumice.jobs.cluster.slimming import SpreadInput
+
+__all__ = ["Slimmed", "input_for", "slim", "slim_with"]
+
+Names = str | Sequence[str]
 
 
 def slim(
@@ -62,9 +58,10 @@ def slim(
     force: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Slimmed":
+) -> Slimmed:
     """Measure a table's redundancy. With `output`, write the table without it, and a restore file beside it.
 
+    >>> import polars as pl
     >>> slim(pl.DataFrame({"id": [1, 2], "zone": "lan", "copy": [1, 2], "port": [80, 22]})).levels["total"]
     0.5
     """
@@ -143,14 +140,14 @@ def _kinds(given: Names | None, default: list[Kind]) -> list[Kind]:
 
 
 def _lines(given: Location | Sequence[str] | None) -> list[str]:
-    if given is None or isinstance(given, list | tuple):
+    if not isinstance(given, str | os.PathLike):
         return list(given or ())
-    return [line.strip() for line in whole_text(Source.of_file(local_path(given))).splitlines() if line.strip()]  # type: ignore[arg-type]
+    return [line.strip() for line in whole_text(Source.of_file(local_path(given))).splitlines() if line.strip()]
 
 
 def _report_fields(report: Input, given: SlimInput) -> tuple[list[str], list[str]]:
     """Notes, and the log's columns that a report uses or may use."""
-    from pumice.jobs.fields import match_fields
+    from pumice.matching.fields import match_fields
 
     theirs = SlimInput(given.engine, source_of(report, ReadOptions()), ReadOptions(), keeps_text=False).sample()
     matches = match_fields(theirs, given.sample())
@@ -171,7 +168,7 @@ def slim_with(
     single: bool = False,
     force: bool = False,
     others: Sequence[Place | None] = (),
-) -> "Slimmed":
+) -> Slimmed:
     if all(map(step.is_chosen, given.names)) and (given.is_whole or not step.keep):
         raise InputError("No column would be left in the table. Choose one to keep.")
     steps = [step.model_copy(update={"types": [kind]}) for kind in step.types] if single else [step]
@@ -209,9 +206,8 @@ def _outcome(step: Slim, given: SlimInput, place: Place | None) -> Outcome:
             spread.write_parts_plainly(place)
         else:
             given.write_plainly(Destination.at(place))
-            beside(local_path(str(place))).unlink(
-                missing_ok=True
-            )  # it was the way back from what the table held before
+            # It was the way back from what the table held before.
+            beside(local_path(str(place))).unlink(missing_ok=True)
         kept = tuple(name for name in given.layout().columns if not step.is_chosen(name))
         return Outcome(Plan(kept, ()), given.layout().height, {})
     is_chosen = any(map(step.is_chosen, given.names)) and not step.discard
@@ -245,140 +241,3 @@ def _check_output(
         raise InputError(f"{beside(path)} exists, and cannot be read. {advice}") from error
     if earlier.input_sha256 != source.sha256:
         raise InputError(f"{beside(path)} may be part of the only copy of an earlier {earlier.input}. {advice}")
-
-
-@dataclass(frozen=True, repr=False)
-class Slimmed:
-    """The result of `slim`."""
-
-    step: Slim
-    layout: Layout
-    outcomes: list[Outcome]  # with `single`, one for each type
-    outputs: list[Place]
-    notes: list[str]
-    given: SlimInput
-    target: str | None = None
-    reporter: str | None = None
-    same: Sequence[str] = ()
-    report: Path | None = None
-
-    @cached_property
-    def removals(self) -> list[Removal]:
-        discarded = (name for name in self.layout.columns if self.step.discard and self.step.is_chosen(name))
-        found = (each for outcome in self.outcomes for each in outcome.plan.removals)
-        every = [*(Removal(column=name, kind="chosen", formula="stored") for name in discarded), *found]
-        return list({(each.kind, each.column): each for each in every}.values())
-
-    @cached_property
-    def removed(self) -> dict[str, list[str]]:
-        """The columns of each type, in the order of the stages."""
-        stages = [CHOSEN] * any(each.kind == CHOSEN for each in self.removals) + list(self.step.types)
-        return {kind: [each.column for each in self.removals if each.kind == kind] for kind in stages}
-
-    @property
-    def levels(self) -> dict[str, float]:
-        gone = {**self.removed, "total": list({each.column for each in self.removals})}
-        return {kind: len(names) / len(self.layout.columns) for kind, names in gone.items()}
-
-    @property
-    def exceptions(self) -> dict[str, int]:
-        return {name: count for outcome in self.outcomes for name, count in outcome.exceptions.items() if count}
-
-    @cached_property
-    def graph(self) -> Graph:
-        """Of the input."""
-        return self.step.graph(self.layout.columns)
-
-    def graphs(self) -> Iterator[tuple[str, Graph, Graph]]:
-        """Each stage, with the graph before and after it."""
-        before = self.graph
-        for kind, names in self.removed.items():
-            yield kind, before, (after := before.without(names))
-            before = after if len(self.outcomes) == 1 or kind == CHOSEN else before
-
-    @property
-    def recipe(self) -> Recipe:
-        return Recipe((self.step.having(self.outcomes[0].plan),), self.given.options)
-
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        """Bytes: of the `input` after decompression, of that in `gzip`, and of the `table` and its `restore` file."""
-        if len(self.outputs) != 1:
-            return {}
-        return (
-            self.outcomes[0].sizes
-            if self.given.is_spread
-            else measured_sizes(self.layout.source, local_path(str(self.outputs[0])))
-        )
-
-    @property
-    def is_gzip_estimated(self) -> bool:
-        return self.sizes["input"] > GZIPPED
-
-    @property
-    def _left(self) -> list[str]:
-        gone = {each.column for each in self.removals}
-        return [name for name in self.given.names if name not in gone]
-
-    @cached_property
-    def associations(self) -> list[insights.Association]:
-        return insights.associations(self.given.sample(), self._left)
-
-    @cached_property
-    def unrelated(self) -> list[str]:
-        """The columns that are left and say nothing about the target."""
-        return insights.unrelated_to(self.target, self.given.sample(), self._left) if self.target else []
-
-    @cached_property
-    def sources(self) -> list[insights.SourceLevel]:
-        """Each file is a source, unless a column names them. It takes one more pass."""
-
-        def records() -> Iterator[pl.DataFrame]:
-            for block in self.given.blocks():
-                names = [
-                    name for name in block.cells.columns if name != self.reporter and name in (self.same or [name])
-                ]
-                named = (
-                    column(self.reporter)
-                    if self.reporter in block.cells.columns and self.reporter
-                    else pl.lit(None, pl.String)
-                )
-                source = named.fill_null("(none)") if self.reporter else pl.lit(block.reader.source.name)
-                digests = insights.record_digests(block.cells.select(map(column, names)) if names else block.cells)
-                yield block.cells.with_columns(source=source).select("source", record=pl.lit(digests))
-
-        return insights.source_levels(records()) if self.given.is_whole or not self.given.is_spread else []
-
-    @property
-    def has_sources(self) -> bool:
-        """Whether repeats were asked for, or cost little."""
-        is_wanted = self.reporter or self.same or self.report or self.layout.parts
-        return self.given.is_whole or bool(is_wanted and not self.given.is_spread)
-
-    def to_dict(self) -> dict[str, Any]:
-        sources = (
-            [{**vars(s), "level": s.level, "reputation": s.reputation} for s in self.sources]
-            if self.has_sources
-            else None
-        )
-        return {
-            "input": self.layout.source.name,
-            "rows": self.layout.height,
-            "columns": len(self.layout.columns),
-            "removed": self.removed,
-            "levels": self.levels,
-            "reasons": {each.column: each.reason for each in self.removals},
-            "exceptions": self.exceptions,
-            "bytes": self.sizes,
-            "associations": [vars(each) for each in self.associations],
-            "unrelated": self.unrelated,
-            "sources": sources,
-            "notes": self.notes,
-            "outputs": list(map(str, self.outputs)),
-        }
-
-    def __repr__(self) -> str:
-        return f"<Slimmed {self.layout.source.name}: {self.levels['total']:.0%} of the columns removed>"
-
-    def _repr_html_(self) -> str:
-        return notebook_frame(redundancy_page(self))

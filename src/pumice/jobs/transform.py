@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from pumice.engines.engine import Engine
-from pumice.jobs.apply import Applied, Outputs, replay
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, source_of
+from pumice.jobs.replaying import Applied, Outputs, replay
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
 from pumice.steps import Recipe, Step

@@ -11,7 +11,7 @@ from pumice.report.marks import around_change
 from pumice.report.words import KINDS, how_read, number, repeats
 
 if TYPE_CHECKING:
-    from pumice.jobs.clean import Cleaned
+    from pumice.jobs.cleaned import Cleaned
     from pumice.jobs.convert import Converted
     from pumice.jobs.label import Asked
     from pumice.jobs.profile import Profiled

@@ -11,7 +11,7 @@ from pumice.report.words import savings
 
 if TYPE_CHECKING:
     from pumice.jobs.fields import Fields
-    from pumice.jobs.slim import Slimmed
+    from pumice.jobs.slim_result import Slimmed
 
 _SHOWN = 8
 

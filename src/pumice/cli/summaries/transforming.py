@@ -9,8 +9,8 @@ from pumice.model.table import ROW
 from pumice.values.cells import text_view
 
 if TYPE_CHECKING:
-    from pumice.jobs.apply import Applied
     from pumice.jobs.fill import Filled
+    from pumice.jobs.replaying import Applied
 
 _MOST_STEPS, _PROBLEMS, _ROWS, _COLUMNS = 20, 5, 10, 8
 
