@@ -62,3 +62,8 @@ def test_other_jobs_say_that_they_read_only_the_stored_columns(log, tmp_path):
         pumice.transform(source, {"step": "append", "file": log}),
     )
     assert [sum("pumice query" in note for note in each.notes) for each in results] == [log != source] * 5
+
+
+@pytest.mark.parametrize("log", ["archive"], indirect=True)
+def test_the_end_of_time_may_have_an_offset(log):
+    assert pumice.query(log, "select count(*) from t where event_time < '9999-12-31T23:59:59-05:00'").data.item() == 6

@@ -9,6 +9,7 @@ from functools import cache
 import polars as pl
 from sqlglot import exp
 
+from pumice.engines.sql_edits import spliced
 from pumice.model.errors import InputError
 from pumice.model.table import column
 
@@ -40,9 +41,7 @@ def with_numbers(sql: str, tree: exp.Query, frames: Mapping[str, pl.LazyFrame]) 
         if cell and (kind := _type_behind(cell, tree, type_of)):
             text = sql[start:end] if cell is node else exp.to_identifier(cell.name, quoted=True).sql()
             casts.append((start, end, f"CAST({text} AS {'DOUBLE' if isinstance(user, _INEXACT) else kind})"))
-    for start, end, cast in sorted(set(casts), reverse=True):
-        sql = sql[:start] + cast + sql[end:]
-    return sql
+    return spliced(sql, casts)
 
 
 def _numeric_user(node: exp.Expr) -> exp.Expr | None:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from sqlglot import exp
 
 from pumice.engines.sql import parsed, respelled
+from pumice.engines.sql_edits import spliced
 from pumice.model.errors import InputError
 
 
@@ -20,12 +21,11 @@ def in_utc(sql: str, name: str) -> str:
         for value in cell.parent.iter_expressions() if isinstance(cell.parent, exp.Predicate) else ():
             if value.is_number:
                 raise InputError(f"{name} is a time, and {value.name} a number. Write it like '2024-05-01 12:00:00'.")
-            with suppress(ValueError):
+            with suppress(ValueError, OverflowError):  # no time, or one so far off that its offset cannot matter
                 literal = value.this if isinstance(value, exp.Cast) else value
                 if literal.is_string and (moment := datetime.fromisoformat(literal.name)).tzinfo:
                     edits.append((literal.meta["start"], literal.meta["end"] + 1, _literal(moment)))
-    for start, end, text in sorted(set(edits), reverse=True):
-        sql = sql[:start] + text + sql[end:]
+    sql = spliced(sql, edits)
     now = f"TIMESTAMP {_literal(datetime.now(UTC))}"
     return respelled(sql, re.compile(r"(?i)now\s*\(\s*\)|current_timestamp\b(?:\s*\(\s*\))?"), lambda _: now)
 

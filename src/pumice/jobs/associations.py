@@ -1,6 +1,7 @@
 """`associations`: items that occur together, and rules between them."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -136,8 +137,8 @@ class Associated:
     @property
     def summary(self) -> tuple[int, pl.DataFrame]:
         """How many there are, and the first few."""
-        for _ in () if self._seen else self.counted_blocks():
-            pass
+        if not self._seen:
+            deque(self.counted_blocks(), maxlen=0)
         assert self._seen is not None
         return self._seen
 

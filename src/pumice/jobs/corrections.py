@@ -187,15 +187,15 @@ class Review:
         )
 
 
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
 def read_reference(engine: Engine, table: Table, given: Input, options: ReadOptions, name: str | None) -> Reference:
     """One with a `name` is an earlier run's result, and not trusted."""
     other = load_here(engine, given, options)
-    ours = {"".join(filter(str.isalnum, each.lower())): each for each in table.columns}
-    shared = {
-        own: each
-        for each in other.columns
-        if (own := each if each in table.types else ours.get("".join(filter(str.isalnum, each.lower()))))
-    }
+    ours = {_bare(each): each for each in table.columns}
+    shared = {own: each for each in other.columns if (own := each if each in table.types else ours.get(_bare(each)))}
     if not shared and not name:
         raise InputError(
             f"{other.layout.source.name} has no column of the same name as one of the table's. Rename them."

@@ -59,10 +59,9 @@ def ingest(
         catalog.seen = {key: stamp for key, stamp in catalog.seen.items() if key in listed or Path(key).exists()}
         if engine.is_local:
             result = loading.load(archive, engine, logs)
-        for each in (
-            load_by_source(engine, archive, logs, partial(loading.load, only_own=True)) if not engine.is_local else ()
-        ):
-            result.take_in(each)
+        else:
+            for each in load_by_source(engine, archive, logs, partial(loading.load, only_own=True)):
+                result.take_in(each)
         archive.commit()
         result.expired = PartWriter(archive, engine, slimming).expire(keep_days) if keep_days else 0
         archive.sweep()

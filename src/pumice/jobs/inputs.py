@@ -167,11 +167,8 @@ def with_digests(engine: Engine, source: Source) -> Source:
 def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
     """A table that was made for a person: its name, its cells as text with no formula defused, and if it is typed."""
     source = source_of(data, ReadOptions())
-    table = load(
-        engine := LocalEngine(),
-        source,
-        ReadOptions(header_rows=1, footer_rows=0) if places_of(source) else ReadOptions(),
-    )
+    options = ReadOptions(header_rows=1, footer_rows=0) if places_of(source) else ReadOptions()
+    table = load(engine := LocalEngine(), source, options)
     rows = engine.gather(text_view(table.frame, table.types)).drop(ROW)
     if is_plain := table.layout.format == "delimited":
         rows = rows.select(as_it_was(column(name)).alias(name) for name in rows.columns)

@@ -16,6 +16,8 @@ from pumice.model.table import ROW, Table, cells_of, column
 from pumice.values.cells import as_text, from_text
 
 OLD, NEW = ROW + "old", ROW + "new"  # names that no column of the user's has
+_PROBED = 20_000  # cells that show whether a column's values repeat
+_FEW = 1000  # so few distinct values are not worth handing to threads
 
 
 def comma_list(given: object) -> object:
@@ -143,8 +145,8 @@ class Conversion(ColumnStep):
         return False
 
     def _of_distinct(self, text: pl.Series) -> pl.Series:
-        start = text.head(20_000)
-        if self.is_quick and start.n_unique() > len(start) / 2 > 1000:
+        start = text.head(_PROBED)
+        if self.is_quick and start.n_unique() > len(start) / 2 > _FEW:
             return in_threads(self.converted, text)
         distinct = text.drop_nulls().unique(maintain_order=True)
         return text.replace_strict(distinct, self.converted(distinct), default=None, return_dtype=pl.String)

@@ -15,7 +15,6 @@ from pumice.values.calendar import SCHEMA, Order, can_show, has_part, read_dates
 
 _CODES = {"yyyy": "%Y", "yy": "%y", "month": "%B", "mmmm": "%B", "mon": "%b", "mmm": "%b", "mm": "%m", "m": "%-m"}
 _CODES |= {"dddd": "%A", "ddd": "%a", "dd": "%d", "d": "%-d", "am/pm": "%p", "hh": "%H", "h": "%-H", "ss": "%S"}
-_MOMENT = pl.col("moment")
 
 
 def _as_strftime(typed: str) -> str:
@@ -52,6 +51,10 @@ def _zone(name: str) -> str:
     except pl.exceptions.PolarsError:
         raise ValueError(f"{name!r} is no time zone; try UTC or Europe/Paris") from None
     return name
+
+
+def _spelled_offset(minutes: int) -> str:
+    return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"
 
 
 _Format = Annotated[str, AfterValidator(_format)]
@@ -131,10 +134,7 @@ class Dates(Conversion):
             return nothing
         clock = "%T%.f" if re.search("%[ST]", pattern) or day else "%H:%M"
         output = self.to or " ".join(filter(None, ["%F" if day else "%Y-%m" * month, clock * time]))
-        moment, zone = (
-            _MOMENT,
-            "" if offset is None else f"{'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}",
-        )
+        moment, zone = pl.col("moment"), "" if offset is None else _spelled_offset(offset)
         if time and (self.to_zone or (self.zone and offset is None)):
             if not (year and day and (self.zone or zone)):
                 return nothing
@@ -150,7 +150,7 @@ class Dates(Conversion):
             return nothing
         else:
             output = (
-                re.sub("%:[z]|%Z", zone, output).replace("%z", zone.replace(":", "")).replace("%+", "%FT%T%.f" + zone)
+                re.sub("%:z|%Z", zone, output).replace("%z", zone.replace(":", "")).replace("%+", "%FT%T%.f" + zone)
             )
             output += "" if self.to else zone
         return read.select(moment.dt.to_string(output)).to_series()
@@ -164,16 +164,12 @@ class Dates(Conversion):
             if self.to_zone or self.zone
             else ""
         )
+        how = " in that format" if self.given else f" in the order {self.order}" * bool(self.order)
         reasons = (
             pl.when(is_read)
             .then(pl.lit(unknown or "lacks a part that the format shows"))
             .when(readable[0] & readable[1] & (not self.order and not self.given))
             .then(pl.lit("may have the day or the month first; give order=dmy or order=mdy"))
-            .otherwise(
-                pl.lit(
-                    "is no date"
-                    + (" in that format" if self.given else f" in the order {self.order}" * bool(self.order))
-                )
-            )
+            .otherwise(pl.lit("is no date" + how))
         )
         return pl.select(reasons).to_series()

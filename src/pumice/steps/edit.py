@@ -14,14 +14,13 @@ from pumice.steps.row_names import with_names, with_rows
 
 _AT = ROW + "at"
 RowHash = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+_Number = Annotated[int, Field(ge=1, lt=2**63)]  # it must fit an Int64
 
 
 class EditCells(ColumnStep):
     name = "edit"
-    cells: list[tuple[RowHash, Annotated[int, Field(ge=1, lt=2**63)], str, str]] = []  # hash, occurrence, old, new
-    row: Annotated[int, Field(ge=1, lt=2**63)] | None = (
-        None  # of the input; `settled` turns it into an entry of `cells`
-    )
+    cells: list[tuple[RowHash, _Number, str, str]] = []  # hash, occurrence, old, new
+    row: _Number | None = None  # of the input; `settled` turns it into an entry of `cells`
     value: str | None = None
 
     @model_validator(mode="after")

@@ -11,6 +11,7 @@ from pumice.model.table import ROW, Table, column
 from pumice.steps.column_step import NEW, OLD, ColumnStep, require_distinct
 
 _KEY = ROW + "key"
+_FEW = 4  # so few comparisons beat a join
 
 
 class Replace(ColumnStep):
@@ -21,7 +22,7 @@ class Replace(ColumnStep):
         return f"In {self.column}, replace {counted(len(self.values), 'value')} wherever found."
 
     def apply(self, table: Table, engine: Engine) -> Table:
-        if table.types[self.column] == pl.String and len(self.values) <= 4:  # a few comparisons beat a join
+        if table.types[self.column] == pl.String and len(self.values) <= _FEW:
             old = new = column(self.column)
             for given, wanted in self.values.items():
                 new = (

@@ -126,7 +126,6 @@ class Sort(ColumnsStep):
 
     def apply(self, table: Table, engine: Engine) -> Table:
         scales, keys = scales_of(engine, table), [f"{NEW}{at}" for at in range(len(self.columns))]
-
         scales.ready(self.reads)
 
         def keyed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -59,9 +59,8 @@ class Slim(Step):
 
         def attempt(trial: Trial) -> None:
             plan = trial.plan
-            engine.fold(text, lambda rows: Tally.of(plan, wishes, [rows]), partial(Tally.merged, plan, wishes)).tell(
-                trial
-            )
+            tally = engine.fold(text, lambda rows: Tally.of(plan, wishes, [rows]), partial(Tally.merged, plan, wishes))
+            tally.tell(trial)
 
         return tried(engine.first(text, max(_SAMPLE_CELLS // len(table.columns), 1000)), wishes, attempt)
 
@@ -70,14 +69,11 @@ class Slim(Step):
 
     def apply(self, table: Table, engine: Engine) -> Table:
         trial, types = self._trial(table, engine), table.types
-        kept, odd = (
-            trial.plan.kept,
-            {str(each.removal.exceptions): each for each in trial.formulas.values() if each.removal.exceptions},
-        )
+        odd = {str(each.removal.exceptions): each for each in trial.formulas.values() if each.removal.exceptions}
 
         def with_exceptions(rows: pl.DataFrame) -> pl.DataFrame:
             text = text_view(rows.lazy(), types).collect()
             return rows.with_columns(formula.exceptions(text).alias(name) for name, formula in odd.items())
 
         frame = engine.transform(table.frame, with_exceptions) if odd else table.frame
-        return table.with_frame(frame.select(ROW, *map(column, kept)))
+        return table.with_frame(frame.select(ROW, *map(column, trial.plan.kept)))

@@ -1,7 +1,5 @@
 """Splitting a column: at a separator, at places, by a pattern's groups, or as some examples show."""
 
-import math
-import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Annotated, Self
@@ -11,16 +9,14 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pumice.engines.engine import Engine
 from pumice.engines.threads import in_threads
-from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 from pumice.model.table import ROW, Table
 from pumice.steps.column_step import NEW, OLD, ColumnStep, Name, Names, comma_list, placed, require_new
+from pumice.steps.split_examples import ANY, patterns_for
 from pumice.steps.text import Pattern, groups_of
 from pumice.values.domains import escaped
-from pumice.values.structure import best_structure
 
 _MOST_PARTS = 200
-_ANY = "(?s:.+?)"
 Example = Annotated[list[str], BeforeValidator(lambda given: given.split("|") if isinstance(given, str) else given)]
 
 
@@ -81,7 +77,7 @@ class Split(ColumnStep):
             pieces = text.str.extract_all(r"\S+") if self.separator == " " else text.str.split(str(self.separator))
             frame, part = table.frame.with_columns(pieces.alias(NEW)).explode(NEW, empty_as_null=True), pl.col(NEW)
             return table.with_frame(
-                frame.with_columns((_tidy(part) if self.trim else part).alias(self.column)).drop(NEW)
+                frame.with_columns((part.str.strip_chars() if self.trim else part).alias(self.column)).drop(NEW)
             )
         into = self.into or []
         require_new(into, table, gone := [] if self.keep else [self.column])
@@ -95,7 +91,7 @@ class Split(ColumnStep):
             frame = table.frame
             parts = [text.str.slice(a, b and b - a) for a, b in pairwise([0, *self.at, None]) if a is not None]
         frame = frame.with_columns(
-            (_tidy(part) if self.separator != " " and self.trim else part).alias(name)
+            (part.str.strip_chars() if self.separator != " " and self.trim else part).alias(name)
             for part, name in zip(parts, into, strict=True)
         )
         return placed(table, frame, into, self.column, gone)
@@ -121,14 +117,10 @@ class Split(ColumnStep):
             pattern = pattern if self.keep or self.example else rf"^\s*(?:{pattern})\s*$"
             groups = left["text"].str.extract_groups(pattern).struct.unnest()
             sure = matches = groups.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-            if self.example and pattern.count(_ANY) > 1:
-                greedy = left["text"].str.extract_groups(pattern.replace(_ANY, "(?s:.+)")).struct
-                sure = (
-                    matches
-                    & pl.select(
-                        pl.all_horizontal(a == b for a, b in zip(groups, greedy.unnest(), strict=True))
-                    ).to_series()
-                )
+            if self.example and pattern.count(ANY) > 1:
+                greedy = left["text"].str.extract_groups(pattern.replace(ANY, "(?s:.+)")).struct.unnest()
+                agrees = pl.all_horizontal(a == b for a, b in zip(groups, greedy, strict=True))
+                sure = matches & pl.select(agrees).to_series()
             if len(left) == len(text) and sure.all():
                 return _side_by_side([*groups, sure])
             places = left["index"].filter(sure)
@@ -139,50 +131,3 @@ class Split(ColumnStep):
 
 def _side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({str(at): cells for at, cells in enumerate(columns)})
-
-
-def _tidy(part: pl.Expr) -> pl.Expr:
-    return part.str.strip_chars()
-
-
-def patterns_for(examples: list[list[str]]) -> list[str]:
-    """Patterns that split values as the examples are: the strictest first.
-
-    Each later one lets the least specific parts be any text, so that the most specific are found first.
-    """
-    cut = [_pieces(whole.strip(), [part.strip() for part in parts]) for whole, *parts in examples]
-    pieces, structures, bits = list[str](), dict[int, str](), dict[str, float]()
-    for at, texts in enumerate(zip(*cut, strict=True)):
-        filled = [text for text in texts if text]
-        if at % 2 == 0 and len({text.strip() for text in texts}) == 1:
-            gap = texts[0].strip()
-            pieces.append(rf"\s*{escaped(gap)}\s*" if gap else r"\s+" if all(texts) else r"\s*")
-            continue
-        structure = best_structure(dict.fromkeys(filled, 1), filled, general=True)
-        pattern = structure.pattern
-        if pattern == "[0-9]+" and not any("." in whole or "," in whole for whole, *_ in examples):
-            pattern += "(?:[.,][0-9]+)*"
-        pieces.append(pattern if len(filled) == len(texts) else f"(?:{pattern})?")
-        if at % 2:  # parts of one structure are equally specific
-            structures[at], own = pattern, max(part.bits for part in structure.parts) * max(map(len, texts))
-            bits[pattern] = max(own, bits.get(pattern, 0))
-    patterns, openness = [], {at: bits[pattern] for at, pattern in structures.items()}
-    for level in math.inf, *sorted(set(openness.values()), reverse=True):
-        loose = {at for at, bits in openness.items() if bits >= level}
-        if any(at + 2 in loose and pieces[at + 1] == r"\s*" for at in loose):  # nothing would tell the two apart
-            break
-        spelled = (f"({_ANY if at in loose else piece})" if at % 2 else piece for at, piece in enumerate(pieces))
-        patterns.append(f"^{''.join(spelled)}$")
-    return list(dict.fromkeys(patterns))
-
-
-def _pieces(whole: str, parts: list[str]) -> list[str]:
-    """The text before the first part, that part, the text before the next, and so on."""
-    pieces, rest = list[str](), whole
-    for part in parts:
-        if not part or part not in rest:
-            raise InputError(f"In the example {whole!r}, the part {part!r} is empty, missing or out of order.")
-        whole_word = re.search(rf"(?<!\w){re.escape(part)}(?!\w)", rest)
-        at = 0 if rest.startswith(part) else whole_word.start() if whole_word else rest.index(part)
-        pieces, rest = [*pieces, rest[:at], part], rest[at + len(part) :]
-    return [*pieces, rest]

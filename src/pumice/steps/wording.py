@@ -13,7 +13,7 @@ from pumice.model.recipe import read_yaml, step_from
 from pumice.model.step import STEPS, TABLE_NAME, Step
 from pumice.steps.column_step import comma_list
 
-_REPEATED = "pattern", "example"
+_REPEATED = "pattern", "example"  # settings that may be given several times
 _LINE = rf"(?s)\s*(?:(?P<result>{TABLE_NAME})\s*=\s*)?(?:(?P<table>{TABLE_NAME})\s*:\s*)?(?P<step>\S*)(?P<rest>.*)"
 
 

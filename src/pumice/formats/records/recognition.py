@@ -13,7 +13,8 @@ from pumice.formats.records.syslog import START, syslog
 from pumice.model.errors import InputError
 from pumice.model.layout import Format
 
-_STRING = r'"(?:[^"\\]|\\.)*"'
+_IN_QUOTES = r'(?:[^"\\]|\\.)*'
+_STRING = f'"{_IN_QUOTES}"'
 # An object that only wraps the records, as from CloudTrail or a web API. Plain values may come before the list.
 WRAPPER = (
     rf"\{{(?:\s*{_STRING}\s*:\s*(?:{_STRING}|[\w.+-]+)\s*,){{0,20}}?"
@@ -22,10 +23,10 @@ WRAPPER = (
 _DAY = r"(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\w{1,3}[-/.]\d{4})"
 _TIME = rf"\[?(?P<time>{_DAY}[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?)\]?"
 _HEADER = r"[^,;\t|={}\[\]:]{0,60}"
+_FIRST_LINES = 200
 _MOST = 0.6  # of the first lines must fit: logs have their stack traces and half-written lines
 _KEY = r"[\w.@()/\[\]-]+"
-_VALUE = r'(?:"(?:[^"\\]|\\.)*"|.*?)'
-_IN_QUOTES = r'(?:[^"\\]|\\.)*'
+_VALUE = f"(?:{_STRING}|.*?)"
 _ACCESS = (
     r"^(?:(?P<virtual_host>\S+:\d+) )?(?P<client>(?:\S+, )*\S+) (?P<ident>\S+) (?P<user>.+?) "
     r"\[(?P<time>\d\d/[A-Za-z]{3}/\d{4}:[^\]]+)\] "
@@ -69,7 +70,7 @@ def _leef(lines: pl.Series) -> Grammar:
 
 def _pairs(lines: pl.Series) -> Grammar:
     # A separator counts only outside quotes, and before a key.
-    bare = lines.str.replace_all(f'"{_IN_QUOTES}"', '""')
+    bare = lines.str.replace_all(_STRING, '""')
     # What ends the first pair counts most, since a value may hold more pairs than its line does.
     ending_first = bare.str.extract(rf"^\s*{_KEY}=[^\s|;,]*([ \t|;,]) *{_KEY}=").to_list()
     separator = max(
@@ -126,7 +127,7 @@ def _by_content(lines: pl.Series) -> Format | None:
 
 
 def first_lines(text: str) -> pl.Series:
-    lines = re.split(r"\r\n|\n|\r", text.removeprefix("\ufeff").replace("\0", ""), maxsplit=200)[:200]
+    lines = re.split(r"\r\n|\n|\r", text.removeprefix("\ufeff").replace("\0", ""), maxsplit=_FIRST_LINES)[:_FIRST_LINES]
     return pl.Series([line for line in lines if line.strip()], dtype=pl.String)
 
 
