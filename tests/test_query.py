@@ -67,3 +67,7 @@ def test_other_jobs_say_that_they_read_only_the_stored_columns(log, tmp_path):
 @pytest.mark.parametrize("log", ["archive"], indirect=True)
 def test_the_end_of_time_may_have_an_offset(log):
     assert pumice.query(log, "select count(*) from t where event_time < '9999-12-31T23:59:59-05:00'").data.item() == 6
+
+
+def test_a_name_with_no_room_for_a_restore_file_is_not_slimmed(save):
+    assert pumice.query(save("n\n1\n", "x" * 250 + ".csv"), "select n from t").rows == 1

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import polars as pl
 
@@ -20,7 +20,7 @@ from pumice.jobs.inputs import (
 )
 from pumice.jobs.outputs import Destination, changes_of, write_copies
 from pumice.jobs.workbook_outputs import write_reshaped
-from pumice.model.findings import Findings
+from pumice.model.findings import Findings, Status
 from pumice.model.recipe import Recipe
 from pumice.model.source import Source
 from pumice.model.table import ROW, Table
@@ -32,8 +32,6 @@ from pumice.store import run_folder
 from pumice.store.atomic import new_file, whole_folder
 from pumice.store.for_people import write_for_people, write_text_workbook
 from pumice.store.places import Place, place_of
-
-_STATUSES = "applied", "suggested", "flagged"
 
 
 def output_name(table: Table) -> str:
@@ -167,7 +165,7 @@ class Cleaned:
             "rows": self.profile.rows,
             "columns": len(self.profile.columns),
             "log": self.policy.is_log,
-            **{status: self.findings.count(status) for status in _STATUSES},
+            **{status: self.findings.count(status) for status in get_args(Status)},
             "kinds": self.findings.tally("kind").to_dicts(),
             "rules": [dependency.to_dict() for dependency in self.dependencies],
             "steps": [step.describe() for step in self.recipe.steps],
@@ -177,7 +175,7 @@ class Cleaned:
         }
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{self.findings.count(status):,} {status}" for status in _STATUSES)
+        counts = ", ".join(f"{self.findings.count(status):,} {status}" for status in get_args(Status))
         return f"<Cleaned {self.table.layout.source.name}: {counts}>"
 
     def _repr_html_(self) -> str:

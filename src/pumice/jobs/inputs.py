@@ -23,7 +23,7 @@ from pumice.model.source import Source
 from pumice.model.table import ROW, Table, column, require_columns
 from pumice.store.for_people import as_it_was
 from pumice.store.places import Place, place_of, places_of, source_at
-from pumice.store.run_folder import RESTORE
+from pumice.store.run_folder import is_slimmed
 from pumice.values.cells import text_view
 
 
@@ -145,7 +145,7 @@ def load(engine: Engine, source: Source, options: ReadOptions) -> Table:
 def slimmed_notes(source: Source) -> list[str]:
     """For a job that reads files as they are stored. A remote file costs a call, so the first stands for all."""
     places = [place for at, place in enumerate(places_of(source)) if not at or isinstance(place, Path)]
-    if not (found := next((each for each in places if each.with_name(each.name + RESTORE).exists()), None)):
+    if not (found := next(filter(is_slimmed, places), None)):
         return []
     advice = 'For all of them: pumice query INPUT "SELECT * FROM t" -o FILE'
     return [f"{found.name} is slimmed, and only its stored columns were read. {advice}"]

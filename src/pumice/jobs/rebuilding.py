@@ -20,8 +20,7 @@ from pumice.model.source import Source
 from pumice.model.table import ROW, column, unused
 from pumice.store.archive import Archive, Part, is_archive
 from pumice.store.places import Place
-from pumice.store.restore_file import beside
-from pumice.store.run_folder import RESTORE
+from pumice.store.run_folder import RESTORE, is_slimmed
 from pumice.store.slimmed import SlimmedFile
 from pumice.store.slimmed_parts import SlimmedParts, fetched
 from pumice.values.cells import as_text
@@ -52,7 +51,7 @@ def whole_frame(
         return _archived(archive, engine, wanted, first, last), [*_OWN, *_aliases(archive).values()], []
     source = source_of(data, options)
     tables = list(dict.fromkeys(path.with_suffix("") if path.suffix == RESTORE else path for path in source.paths))
-    if slimmed := [path for path in tables if beside(path).exists()]:
+    if slimmed := list(filter(is_slimmed, tables)):
         if len(slimmed) < len(tables):
             raise InputError(f"{slimmed[0]} is slimmed, and other files there are not. Query each kind by itself.")
         files = [SlimmedFile.open(path) for path in slimmed]

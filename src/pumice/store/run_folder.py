@@ -1,5 +1,6 @@
 """The run folder: a run's results, its recipe, and the original that they came from."""
 
+import errno
 import hashlib
 import re
 from contextlib import suppress
@@ -209,6 +210,15 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     return RunFolder.open(place).files
 
 
+def is_slimmed(table: Place) -> bool:
+    try:
+        return table.with_name(table.name + RESTORE).exists()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return False
+
+
 def check_output_file(output: Place, *inputs: Place | None, slims: bool = False) -> None:
     """Refuse one of the job's inputs, a part of any run folder and, unless the job `slims`, a slimmed file."""
     if not output.exists():
@@ -218,7 +228,7 @@ def check_output_file(output: Place, *inputs: Place | None, slims: bool = False)
             raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
         if is_within(given, output) and given.exists():  # a cluster replaces a folder of parts
             raise InputError(f"The output {output} holds an input, which is never written to. Give -o another name.")
-    if not slims and (output.suffix == RESTORE or output.with_name(output.name + RESTORE).exists()):
+    if not slims and (output.suffix == RESTORE or is_slimmed(output)):
         raise InputError(f"{output} is part of a slimmed file, which may be a log's only copy. Give another name.")
     place, files = output.resolve(), list[str]()
     while place != place.parent:
