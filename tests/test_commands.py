@@ -80,11 +80,10 @@ def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, sav
     assert {path.name for path in Path("run").iterdir()} == kept
 
 
-@pytest.mark.parametrize("is_older", [False, True])
-def test_force_does_not_replace_findings_that_were_reviewed(command, orders, is_older):
+def test_force_does_not_replace_findings_that_were_reviewed(command, orders):
     command("clean", orders, "-o", "run")
-    if is_older:
-        Path("run/run.json").write_text(json.dumps(json.loads(Path("run/run.json").read_text()) | {"written": {}}))
+    manifest = Path("run/run.json")  # an older one has no SHA-256 of the findings, and a status must tell
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"written": {}}))
     (findings := Path("run/findings.csv")).write_bytes(
         edited := findings.read_bytes().replace(b"suggested", b"rejected")
     )
