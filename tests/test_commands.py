@@ -1,6 +1,7 @@
 """The command line: its output, its refusals, and that nothing is lost or half written."""
 
 import errno
+import hashlib
 import json
 import os
 import re
@@ -15,6 +16,7 @@ from typer.main import get_command
 import pumice
 from pumice.cli.main import app
 from pumice.store import atomic
+from pumice.values.pseudonyms.keys import Key
 
 RUN = {"clean.csv", "findings.csv", "original.csv.zst", "recipe.yaml", "report.html", "run.json"}
 
@@ -80,12 +82,31 @@ def test_force_replaces_a_run_and_keeps_the_users_own_files(command, orders, sav
 
 def test_force_does_not_replace_findings_that_were_reviewed(command, orders):
     command("clean", orders, "-o", "run")
+    manifest = Path("run/run.json")  # an older one has no SHA-256 of the findings, and a status must tell
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"written": {}}))
     (findings := Path("run/findings.csv")).write_bytes(
         edited := findings.read_bytes().replace(b"suggested", b"rejected")
     )
     assert "Add --review" in command("clean", orders, "-o", "run", "--force").stderr
     assert findings.read_bytes() == edited
     assert command("clean", orders, "-o", "run", "--force", "--review", findings).exit_code == 0
+
+
+@pytest.mark.parametrize("writer", ["run.json", "session.json"])
+def test_force_does_not_replace_a_suggestion_that_was_edited(command, save, writer):
+    towns = save("town\n" + "Lisbon\n" * 9 + "Lisbno\n")
+    command("clean", towns, "-o", "run")
+    findings = Path("run/findings.csv")
+    if writer == "session.json":  # the workbench writes findings of its own
+        findings.write_bytes(findings.read_bytes() + b"\n")
+        written = {findings.name: hashlib.sha256(findings.read_bytes()).hexdigest()}
+        Path("run", writer).write_text(json.dumps({"session": 1, "written": written}))
+    own = findings.read_bytes()
+    findings.write_bytes(edited := own.replace(b'"Lisbon"', b'"Lisboa"'))
+    assert "Add --review" in command("clean", towns, "-o", "run", "--force").stderr
+    assert findings.read_bytes() == edited
+    findings.write_bytes(own)
+    assert command("clean", towns, "-o", "run", "--force").exit_code == 0
 
 
 REFUSALS = {
@@ -201,3 +222,22 @@ def test_the_first_run_says_that_it_compiles_and_the_second_does_not(save, tmp_p
 def test_an_argument_too_many_is_repeated_without_its_password(command):
     done = command("verify", "archive", "postgresql://ann:secret@localhost/shop")
     assert ("ann:***@" in done.stderr, "secret" in done.stderr) == (True, False)
+
+
+@pytest.mark.parametrize("rival", [None, b"the key of another run"])
+def test_a_key_is_made_where_there_are_no_hard_links(tmp_path, monkeypatch, rival):
+    def link(_, path):
+        if rival:
+            path.write_bytes(rival)
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(os, "link", link)
+    key = Key.at(path := tmp_path / "team.key")
+    assert (key.secret, list(tmp_path.iterdir())) == (path.read_bytes().strip(), [path])
+    assert key.secret == rival if rival else (len(key.secret), stat.S_IMODE(path.stat().st_mode)) == (64, 0o600)
+
+
+def test_slim_does_not_write_over_its_list_of_sub_tables(command, orders, save):
+    names = save("order\n", "names.txt")
+    assert "is the input" in command("slim", orders, "--subtables", names, "--recipe", names).stderr
+    assert names.read_text() == "order\n"

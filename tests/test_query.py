@@ -49,3 +49,25 @@ def test_a_columns_name_cannot_drive_the_terminal(command, save):
 def test_another_command_says_how_to_read_an_archive(log):
     with pytest.raises(pumice.InputError, match="pumice query"):
         pumice.profile(log)
+
+
+@pytest.mark.parametrize("log", ["fw.csv", "fw.parquet"], indirect=True)
+def test_other_jobs_say_that_they_read_only_the_stored_columns(log, tmp_path):
+    source = tmp_path / "fw.csv"
+    results = (
+        pumice.convert(log, tmp_path / "out.csv"),
+        pumice.profile(log),
+        pumice.slim(log),
+        pumice.fields(source, log),
+        pumice.transform(source, {"step": "append", "file": log}),
+    )
+    assert [sum("pumice query" in note for note in each.notes) for each in results] == [log != source] * 5
+
+
+@pytest.mark.parametrize("log", ["archive"], indirect=True)
+def test_the_end_of_time_may_have_an_offset(log):
+    assert pumice.query(log, "select count(*) from t where event_time < '9999-12-31T23:59:59-05:00'").data.item() == 6
+
+
+def test_a_name_with_no_room_for_a_restore_file_is_not_slimmed(save):
+    assert pumice.query(save("n\n1\n", "x" * 250 + ".csv"), "select n from t").rows == 1

@@ -1,6 +1,7 @@
 """`associations`: items that occur together, and rules between them."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,7 +11,6 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.formats.catalog import check_written
 from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, share_of, source_of
 from pumice.jobs.outputs import Destination
 from pumice.model.errors import InputError
@@ -57,9 +57,9 @@ def associations(
         raise InputError("--min-count and --max-size must be 1 or more.")
     if baskets and (by or columns):
         raise InputError("With --baskets each line is a basket, so there are no columns for --by or --columns.")
-    source, destination = source_of(data, options), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options), Destination.of(output)
     if destination:
-        check_written(destination.name)
+        destination.check_afresh()
         destination.check(source)
     lines = ReadOptions(pattern="(?P<basket>.*)", encoding=options.encoding)
     table, notes = load(engine, source, lines if baskets else options), []
@@ -137,8 +137,8 @@ class Associated:
     @property
     def summary(self) -> tuple[int, pl.DataFrame]:
         """How many there are, and the first few."""
-        for _ in () if self._seen else self.counted_blocks():
-            pass
+        if not self._seen:
+            deque(self.counted_blocks(), maxlen=0)
         assert self._seen is not None
         return self._seen
 

@@ -1,5 +1,6 @@
 """`convert`: the table as it was read, in a plain format."""
 
+import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -12,9 +13,8 @@ from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import check_written, needs_whole_table, open_reader, write_afresh
 from pumice.formats.reader import Reader
-from pumice.jobs.inputs import Input, Location, Reading, load, source_of
+from pumice.jobs.inputs import Input, Location, Reading, load, slimmed_notes, source_of
 from pumice.jobs.outputs import Destination
-from pumice.jobs.workbook_outputs import check_no_sheet_is_lost
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions
 
@@ -70,7 +70,7 @@ def convert(
     if not destination.database:
         check_written(destination.name)
     destination.check(source := source_of(data, options))
-    check_no_sheet_is_lost(destination)
+    destination.check_no_sheet_is_lost()
     if not destination.database and not needs_whole_table(destination.name):
         try:
             return Converted(destination, _streamed(engine, open_reader(source, options), destination))
@@ -99,4 +99,5 @@ def _streamed(engine: Engine, reader: Reader, destination: Destination) -> Layou
 
     with destination.file(reader.source) as file:
         write_afresh(chain([first], alike(first.schema)), dict(first.schema), destination.name, file)
-    return reader.layout()
+    layout = reader.layout()
+    return dataclasses.replace(layout, notes=(*layout.notes, *slimmed_notes(reader.source)))

@@ -8,8 +8,8 @@ import polars as pl
 
 from pumice.engines.engine import Engine
 from pumice.engines.local import LocalEngine
-from pumice.jobs.apply import Applied, Outputs, finished
 from pumice.jobs.inputs import Input, Location, Reading, load, named_columns, source_of
+from pumice.jobs.replaying import Applied, Outputs, finished
 from pumice.model.errors import InputError, PumiceError
 from pumice.model.layout import ReadOptions
 from pumice.model.phrases import listed
@@ -40,7 +40,7 @@ def fill(
 ) -> "Filled":
     """Learn from the rows in which `column` is filled, and fill the others. `using` names what it is made from."""
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
-    outputs = Outputs.of(data, output, recipe, problems, None, False, False)
+    outputs = Outputs.of(data, output, recipe, problems)
     outputs.check(*(source := source_of(data, options)).paths)
     table = load(engine, source, options)
     if column not in table.types:

@@ -23,6 +23,7 @@ from pumice.model.source import Source
 from pumice.model.table import ROW, Table, column, require_columns
 from pumice.store.for_people import as_it_was
 from pumice.store.places import Place, place_of, places_of, source_at
+from pumice.store.run_folder import is_slimmed
 from pumice.values.cells import text_view
 
 
@@ -135,10 +136,19 @@ def load(engine: Engine, source: Source, options: ReadOptions) -> Table:
     if isinstance(source, Loaded) and source.table:
         return source.table
     if engine.is_local:
-        return engine.load(open_reader(source, options))
+        return engine.load(open_reader(source, options)).noting(*slimmed_notes(source))
     from pumice.jobs.cluster.reading import load_on_cluster, spark_of
 
-    return load_on_cluster(spark_of(engine), source, options)
+    return load_on_cluster(spark_of(engine), source, options).noting(*slimmed_notes(source))
+
+
+def slimmed_notes(source: Source) -> list[str]:
+    """For a job that reads files as they are stored. A remote file costs a call, so the first stands for all."""
+    places = [place for at, place in enumerate(places_of(source)) if not at or isinstance(place, Path)]
+    if not (found := next(filter(is_slimmed, places), None)):
+        return []
+    advice = 'For all of them: pumice query INPUT "SELECT * FROM t" -o FILE'
+    return [f"{found.name} is slimmed, and only its stored columns were read. {advice}"]
 
 
 def load_here(engine: Engine, data: Input, options: ReadOptions) -> Table:
@@ -157,11 +167,8 @@ def with_digests(engine: Engine, source: Source) -> Source:
 def read_back(data: Input) -> tuple[str, pl.DataFrame, bool]:
     """A table that was made for a person: its name, its cells as text with no formula defused, and if it is typed."""
     source = source_of(data, ReadOptions())
-    table = load(
-        engine := LocalEngine(),
-        source,
-        ReadOptions(header_rows=1, footer_rows=0) if places_of(source) else ReadOptions(),
-    )
+    options = ReadOptions(header_rows=1, footer_rows=0) if places_of(source) else ReadOptions()
+    table = load(engine := LocalEngine(), source, options)
     rows = engine.gather(text_view(table.frame, table.types)).drop(ROW)
     if is_plain := table.layout.format == "delimited":
         rows = rows.select(as_it_was(column(name)).alias(name) for name in rows.columns)

@@ -1,5 +1,6 @@
 """The run folder: a run's results, its recipe, and the original that they came from."""
 
+import errno
 import hashlib
 import re
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Annotated, BinaryIO, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from pumice import __version__
 from pumice.model.compression import packing, split_compression
@@ -15,6 +16,7 @@ from pumice.model.errors import InputError
 from pumice.model.scratch import Scratch
 from pumice.model.source import Source
 from pumice.store.atomic import new_file, recover
+from pumice.store.file_names import on_this_system, portable
 from pumice.store.places import Place, is_same, is_within, source_at
 from pumice.store.versioned import read_index
 
@@ -34,6 +36,12 @@ def _inside(name: str) -> str:
 FileName = Annotated[str, AfterValidator(_inside)]
 
 
+class _Session(BaseModel):
+    """What the store needs of session.json."""
+
+    written: dict[str, str] = {}
+
+
 class Original(BaseModel):
     name: str  # as it was given
     restored_as: FileName  # the same, decompressed
@@ -50,6 +58,7 @@ class Manifest(BaseModel):
     originals: Annotated[list[Original], Field(min_length=1)]
     output: FileName
     protected: list[str] = []  # the columns of --protect and --key, which the workbench keeps to
+    written: dict[FileName, str] = {}  # the SHA-256 of the findings as they were written, to tell the user's edits
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
@@ -85,13 +94,26 @@ class RunFolder:
             self.manifest.output,
         ]
 
+    @property
+    def names(self) -> list[str]:
+        """Those that the originals are restored under."""
+        return on_this_system([each.restored_as for each in self.manifest.originals])
+
+    def written(self) -> dict[str, str]:
+        """The SHA-256 of files as clean, or since then the workbench, wrote them. An older folder names none."""
+        if not (session := self.path / SESSION).is_file():
+            return self.manifest.written
+        with suppress(ValidationError), source_at(session, may_be_empty=True).open_stored() as file:
+            return _Session.model_validate_json(file.read()).written
+        return {}
+
     def source(self) -> Source:
         """The input, unpacked."""
         scratch, sources = Scratch(), []
-        for original in self.manifest.originals:
+        for original, name in zip(self.manifest.originals, self.names, strict=True):
             with scratch.file() as (path, file):
                 self.write_original(original, file)
-            sources.append(Source(original.restored_as, path, scratch=scratch))
+            sources.append(Source(name, path, scratch=scratch))
         return Source.of_many(sources) if self.manifest.several else sources[0]
 
     def write_original(self, original: Original, file: BinaryIO) -> None:
@@ -121,14 +143,15 @@ def default_folder(name: str) -> Path:
 
 
 def manifest_of(source: Source, suffix: str, output: str) -> Manifest:
+    names = restored_names(source)
     originals = [
         Original(
             name=part.name,
             restored_as=name,
             sha256=part.sha256,
-            stored=f"original/{name}.zst" if source.parts else f"original{suffix}.zst",
+            stored=f"original/{stored}.zst" if source.parts else f"original{suffix}.zst",
         )
-        for part, name in zip(source.files, restored_names(source), strict=True)
+        for part, name, stored in zip(source.files, names, portable(names), strict=True)
     ]
     about = {"input": source.name, "input_sha256": source.sha256, "several": bool(source.parts)}
     return Manifest(run_folder=VERSION, pumice=__version__, originals=originals, output=output, **about)  # type: ignore[arg-type]
@@ -140,6 +163,19 @@ def begin(source: Source, folder: Path, manifest: Manifest) -> None:
         with new_file(folder / original.stored) as file, packing(file, ".zst") as packed:
             part.copy_to(packed)
     with new_file(folder / MANIFEST) as file:
+        file.write(manifest.to_bytes())
+
+
+def findings_in(folder: Path) -> list[Path]:
+    return [path for path in (folder / FINDINGS, folder / WORKBOOK) if path.is_file()]
+
+
+def record_findings(draft: Path) -> None:
+    """Add their SHA-256 to the manifest of a folder that is not yet in its place."""
+    written = {path.name: Source(path.name, path).sha256 for path in findings_in(draft)}
+    manifest = RunFolder.open(draft).manifest.model_copy(update={"written": written})
+    (draft / MANIFEST).unlink()
+    with new_file(draft / MANIFEST) as file:
         file.write(manifest.to_bytes())
 
 
@@ -174,6 +210,15 @@ def files_to_replace(folder: Path, source: Source, force: bool) -> list[str]:
     return RunFolder.open(place).files
 
 
+def is_slimmed(table: Place) -> bool:
+    try:
+        return table.with_name(table.name + RESTORE).exists()
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        return False
+
+
 def check_output_file(output: Place, *inputs: Place | None, slims: bool = False) -> None:
     """Refuse one of the job's inputs, a part of any run folder and, unless the job `slims`, a slimmed file."""
     if not output.exists():
@@ -183,7 +228,7 @@ def check_output_file(output: Place, *inputs: Place | None, slims: bool = False)
             raise InputError(f"The output {output} is the input, which is never written to. Give -o another name.")
         if is_within(given, output) and given.exists():  # a cluster replaces a folder of parts
             raise InputError(f"The output {output} holds an input, which is never written to. Give -o another name.")
-    if not slims and (output.suffix == RESTORE or output.with_name(output.name + RESTORE).exists()):
+    if not slims and (output.suffix == RESTORE or is_slimmed(output)):
         raise InputError(f"{output} is part of a slimmed file, which may be a log's only copy. Give another name.")
     place, files = output.resolve(), list[str]()
     while place != place.parent:
