@@ -254,7 +254,8 @@ def test_discover(other, save):
     source = save(pl.DataFrame(places([(3, "city", "hoover")])).write_csv())
     for every in False, True:
         here, there = (
-            pumice.discover(source, engine=each, **({"all": True, "kind": "fd,key"} if every else {})) for each in (None, in_pieces(other, source))
+            pumice.discover(source, engine=each, **({"all": True, "kind": "fd,key"} if every else {}))
+            for each in (None, in_pieces(other, source))
         )
         assert there.rules.equals(here.rules) and here.rules.height
 

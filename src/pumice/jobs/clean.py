@@ -9,7 +9,7 @@ from typing import Unpack, get_args
 import polars as pl
 
 from pumice.engines.engine import Engine
-from pumice.jobs.cleaned import Cleaned, begin_folder, check_folder, output_name
+from pumice.jobs.cleaned import Cleaned, check_folder
 from pumice.jobs.corrections import Review, read_lessons
 from pumice.jobs.inputs import (
     Input,
@@ -39,8 +39,6 @@ from pumice.repair.weighing import Accept, Policy
 from pumice.steps import Dedupe, Slim
 from pumice.steps.running import run_steps
 from pumice.store.places import place_of
-
-__all__ = ["Cleaned", "begin_folder", "clean", "output_name"]
 
 
 def clean(

@@ -61,7 +61,7 @@ def discover(
         raise InputError("--max-error is for --all. Without it, discovery allows for dirty cells by itself.")
     if top < 1 or (max_size is not None and max_size < 1):
         raise InputError("--top and --max-size must be 1 or more.")
-    source, destination = source_of(data, options, engine), Destination.of(output, data, None, False, False)
+    source, destination = source_of(data, options, engine), Destination.of(output)
     if destination:
         destination.check(source)
         destination.check_new(force, "It may hold your own edits")

@@ -31,7 +31,6 @@ from pumice.store.run_folder import RESTORE, check_output_file
 if TYPE_CHECKING:
     from pumice.jobs.cluster.slimming import SpreadInput
 
-__all__ = ["Slimmed", "input_for", "slim", "slim_with"]
 
 Names = str | Sequence[str]
 

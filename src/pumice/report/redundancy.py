@@ -7,7 +7,7 @@ from pumice.report.graphs import as_graphml, as_svg
 from pumice.report.rendering import rendered
 
 if TYPE_CHECKING:
-    from pumice.jobs.slim import Slimmed
+    from pumice.jobs.slim_result import Slimmed
 
 
 def redundancy_page(result: "Slimmed") -> str:

@@ -9,7 +9,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from pumice.formats.text import whole_text
-from pumice.jobs.clean import Cleaned, begin_folder
+from pumice.jobs.cleaned import Cleaned, begin_folder
 from pumice.jobs.corrections import read_decisions
 from pumice.jobs.inputs import read_back
 from pumice.model.errors import InputError, writing

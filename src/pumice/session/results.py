@@ -6,7 +6,7 @@ from itertools import pairwise
 import polars as pl
 
 from pumice.engines.local import LocalEngine
-from pumice.jobs.clean import Cleaned
+from pumice.jobs.cleaned import Cleaned
 from pumice.model.findings import SCHEMA, Findings
 from pumice.model.table import ROW
 from pumice.profiling.table import profile_table

@@ -15,7 +15,7 @@ import polars as pl
 
 from pumice.engines.local import LocalEngine
 from pumice.formats.catalog import open_reader
-from pumice.jobs.clean import Cleaned
+from pumice.jobs.cleaned import Cleaned
 from pumice.jobs.inputs import Input, Location, Reading, local_path, source_of
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout, ReadOptions

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pumice.jobs.clean import output_name
+from pumice.jobs.cleaned import output_name
 from pumice.jobs.outputs import Destination
 from pumice.model.layout import Format, ReadOptions
 from pumice.report.words import how_read

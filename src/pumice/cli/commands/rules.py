@@ -51,7 +51,9 @@ def discover(
     kind: Annotated[list[str] | None, choice_option("A,B", "One or more of: {}. [default: all]", KINDS)] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every minimal rule that holds exactly.")] = False,
     columns: Columns = None,
-    top: Annotated[int, typer.Option(metavar="N", help="The length of the list.")] = 50,
+    top: Annotated[
+        int, typer.Option(metavar="N", help="The length of the list, before the rules on single columns.")
+    ] = 50,
     max_size: Annotated[int | None, typer.Option(metavar="N", help="The most columns on a left side.")] = None,
     max_error: Annotated[str, typer.Option(metavar="SHARE", help="With --all: violations to let pass.")] = "0",
     min_support: Annotated[str, typer.Option(metavar="SHARE", help="With --all: rows that meet a condition.")] = "5%",
@@ -59,6 +61,8 @@ def discover(
     json: Json = False,
 ) -> None:
     """Find the rules that a table follows, in spite of its dirty cells, best first.
+
+    By default the list ends with rules on single columns: required, a list of values, not negative.
 
     \b
     Examples:

@@ -55,7 +55,7 @@ def matched(
     if given["prompt"]:
         raise InputError("On Spark, questions go through a file. Add --answers FILE.")
     sources = [source_of(each, options, engine) for each in inputs]
-    destination = Destination.of(output, inputs[0], None, False, False)
+    destination = Destination.of(output)
     places = {option: file for option, location in files.items() if (file := file_at(location))}
     written = [file for option, file in places.items() if option != "model" and (option != "answers" or given["ask"])]
     check_files([destination, *written], *(path for each in sources for path in places_of(each)))
