@@ -342,3 +342,10 @@ def test_a_query_of_a_damaged_part_gives_no_answer(tmp_path):
     part.write_bytes(part.read_bytes().replace(b"parquet-cpp", b"parquet-CPP"))
     with pytest.raises(pumice.InputError, match="damaged"):
         pumice.query(archive, "select count(*) from t")
+
+
+def test_a_given_year_is_that_of_the_first_time_that_lacks_one(tmp_path):
+    stamps = "2023-03-01T00:00:00Z", "Mar  1 10:00:00", "Mar  5 10:00:00", "Mar  9 10:00:00"
+    (log := tmp_path / "messages").write_text("".join(f"{stamp} h a: m\n" for stamp in stamps))
+    pumice.ingest(log, archive := tmp_path / "archive", year=2023, quiet_for=0)
+    assert pumice.scan(archive).collect()["event_time"].dt.year().to_list() == [2023] * 4

@@ -159,3 +159,12 @@ def test_only_windows_restores_a_colon_as_a_stand_in(save, tmp_path, monkeypatch
     pumice.restore(tmp_path / stored, tmp_path / "back")
     restored = {path.name.rpartition("-")[2]: path.read_text() for path in (tmp_path / "back").iterdir()}
     assert restored == {name.replace(":", colon): lines for name, lines in logs.items()}
+
+
+def test_the_footer_of_one_file_takes_no_change_of_the_next(save, tmp_path, engine):
+    texts = {"a.csv": "x,n\naa,1\nbb,2\ncc,3\nTotal,6\n", "b.csv": "x,n\ndd,1\nee,2\nff,3\nTotal,6\n"}
+    pumice.transform(
+        [save(text, name) for name, text in texts.items()], "case x upper", tmp_path / "out", engine=engine
+    )
+    assert (tmp_path / "out/a.csv").read_text() == "x,n\nAA,1\nBB,2\nCC,3\nTotal,6\n"
+    assert (tmp_path / "out/b.csv").read_text() == "x,n\nDD,1\nEE,2\nFF,3\nTotal,6\n"

@@ -354,3 +354,16 @@ def test_a_windows_event_log(save, tmp_path):
     assert (tmp_path / "run" / "clean.evtx").read_bytes() == source.read_bytes()
     with pytest.raises(InputError, match="not a readable event log"):
         records(save(b"ElfFile\0\1", "cut.evtx"))
+
+
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("ERR who=é END x\n", r"(?i)err who=(?P<u>\w*) end (?P<m>.*)"),
+        ("#Fields: date time u cs-b\n2024-01-01\t00:00:00\té\ta b\n", None),
+    ],
+)
+def test_a_pattern_with_flags_and_a_log_with_other_separators_than_its_header_are_patched(save, text, pattern):
+    source = save(text, "in.log")
+    done = pumice.transform(source, "case u upper", source.with_name("out.log"), pattern=pattern)
+    assert done.output.read_bytes() == text.replace("é", "É").encode()

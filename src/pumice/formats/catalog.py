@@ -127,9 +127,9 @@ def needs_whole_table(name: str) -> bool:
 
 def write_patched(layout: Layout, changes: Changes, file: BinaryIO, compression: str) -> None:
     """Write one source file with the `changes` to its rows made. With none, these are its bytes."""
-    source, is_same = layout.source, not changes.any_within(layout.height) and not becomes_xlsx(layout)
-    if is_same or layout.format in ("excel", "evtx"):
-        cells = changes.take(layout.height, layout).with_columns(pl.col(ROW) + 1)
+    source, is_same = layout.source, not changes.begin(layout) and not becomes_xlsx(layout)
+    if layout.format in ("excel", "evtx"):
+        cells = changes.take(layout.height).with_columns(pl.col(ROW) + 1)
     if is_same and compression == source.compression:
         return source.copy_to(file, stored=True)
     with packing(file, compression) as packed:

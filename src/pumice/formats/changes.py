@@ -15,14 +15,16 @@ class Changes:
     def __init__(self, batches: Iterable[pl.DataFrame]) -> None:
         """Each batch has ROW, `column` and the new `text`, for later rows than the batch before it."""
         self._batches = (each.sort(ROW, maintain_order=True) for each in batches if each.height)
-        self._held, self._passed = next(self._batches, NO_CHANGES), 0
+        self._held, self._passed, self._end = next(self._batches, NO_CHANGES), 0, 0
 
-    def any_within(self, count: int) -> bool:
-        return bool(self._held.height) and self._held[ROW][0] <= self._passed + count
+    def begin(self, layout: Layout) -> bool:
+        """Go on to the next file, and say whether it has any."""
+        self._layout, self._passed, self._end = layout, self._end, self._end + layout.height
+        return bool(self._held.height) and self._held[ROW][0] <= self._end
 
-    def take(self, count: int, layout: Layout) -> pl.DataFrame:
-        """Those of the next so many rows, which ROW now counts from 0."""
-        last = self._passed + count
+    def take(self, count: int) -> pl.DataFrame:
+        """Those of the file's next so many rows, which ROW now counts from 0. A footer has none."""
+        last, layout = min(self._passed + count, self._end), self._layout
         while self._held.height and self._held[ROW][-1] <= last and (more := next(self._batches, None)) is not None:
             self._held = self._held.vstack(more)
         cut = self._held[ROW].search_sorted(last, "right")

@@ -98,7 +98,7 @@ def patch_columnar(layout: Layout, changes: Changes, file: BinaryIO) -> None:
         schema, batches, new_writer = _opened(original, layout.format)
         with new_writer(file, schema) as writer:
             for batch in batches:
-                here = changes.take(batch.num_rows, layout)
+                here = changes.take(batch.num_rows)
                 for (name,), cells in here.partition_by("column", as_dict=True).items():
                     field, old = schema.field(name), pl.Series(batch.column(name))
                     new = cells.select(from_text(pl.col("text"), old.dtype)).to_series()

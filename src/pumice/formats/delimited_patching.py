@@ -24,7 +24,7 @@ def patch_delimited(layout: Layout, changes: Changes, file: BinaryIO) -> None:
     dialect, positions = Dialect.of(head.options), {name: at for at, name in enumerate(layout.columns)}
     file.write(source.encode(source.start[: head.length]))
     for chunk in ahead(_Fields.of(each, dialect) for each in chunks):
-        here = changes.take(len(chunk.rows), layout)
+        here = changes.take(len(chunk.rows))
         position = here["column"].replace_strict(positions, return_dtype=pl.Int64).to_numpy()
         data = chunk.patched(here[ROW].to_numpy(), position, here["text"]) if here.height else chunk.data
         data = data.removesuffix(chunk.added)

@@ -16,7 +16,7 @@ _EPOCH = r"^[1-3][0-9]{9}(?:[0-9]{3}){0,3}(?:\.[0-9]+)?$"
 _OFFSET = r"^[-+][0-9]{2}:?[0-9]{2}$"
 _DAY_FIRST = r"^(?:1[3-9]|2[0-9]|3[01])[/.-][0-9]{1,2}[/.-][0-9]{4}|^[0-9]{2}\.[0-9]{2}\."
 _UNCLEAR = r"^(?:0?[1-9]|1[0-2])[/-](?:0?[1-9]|1[0-2])[/-][0-9]{4}"
-_CLOCK = r"[0-9]:[0-9]{2}"
+_CLOCK, _YEAR = r"[0-9]:[0-9]{2}", r"(?:^|[^0-9.])[0-9]{4}"
 _TIME_WORDS = {"time", "timestamp", "ts", "datetime", "date", "epoch", "eventtime", "rt"}
 # Of when something else happened, or of when the record arrived.
 _OTHER_WORDS = {"creation", "previous", "start", "end", "last", "first", "received", "ingested", "before", "after"}
@@ -113,9 +113,10 @@ def telling(text: pl.Series) -> pl.Series:
     """The few texts that settle how all the others are read, in their order."""
     text = text.drop_nulls()
     dated = text.str.contains(_CLOCK)
-    signs = dated, text.str.contains(_DAY_FIRST), ~text.str.contains(_UNCLEAR)
+    signs = dated, dated & ~text.str.contains(_YEAR), text.str.contains(_DAY_FIRST), ~text.str.contains(_UNCLEAR)
     places = pl.concat([*(each.arg_true().head(1) for each in signs), text.is_not_null().arg_true().tail(1)])
-    return pl.concat([text.head(1), text.gather(places.sort())]).unique(maintain_order=True)
+    # By way of a list, since a part of a Series keeps all its text in memory.
+    return pl.Series("value", list(dict.fromkeys([*text.head(1), *text.gather(places.sort())])), pl.String)
 
 
 def _read(text: pl.Series, is_day_first: bool = False) -> pl.DataFrame:

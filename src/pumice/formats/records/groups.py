@@ -9,7 +9,9 @@ from collections.abc import Callable
 import polars as pl
 
 _BEFORE = "pumice_before_"
-_SYNTAX = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\((?:\?P<\w+>|\?[a-zA-Z-]*:)?|[)|]", re.DOTALL)
+_SYNTAX = re.compile(
+    r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(?P<flags>\(\?[a-zA-Z-]+\))|\((?:\?P<\w+>|\?[a-zA-Z-]*:)?|[)|]", re.DOTALL
+)
 
 
 def _with_lead(expression: str, group: str) -> str:
@@ -20,12 +22,12 @@ def _with_lead(expression: str, group: str) -> str:
     """
     starts, openings = [0], list[int]()  # of the alternative at each level, and of the group that is open in it
     for token in _SYNTAX.finditer(expression):
-        if token[0].startswith("("):
+        if token["flags"] or token[0] == "|":  # inside a new group, flags would end with it
+            starts[-1] = token.end()
+        elif token[0].startswith("("):
             starts, openings = [*starts, token.end()], [*openings, token.start()]
         elif token[0] == ")":
             starts, openings = starts[:-1], openings[:-1]
-        elif token[0] == "|":
-            starts[-1] = token.end()
         if token[0] == f"(?P<{group}>":
             break
     for level, (start, end) in reversed(list(enumerate(zip(starts, openings, strict=False)))):

@@ -19,7 +19,7 @@ def patch_records(layout: Layout, changes: Changes, file: BinaryIO) -> None:
     file.write(text.encode("\ufeff" * text.start.startswith("\ufeff")))
     for grammar, stretch in ahead(stretches(text, layout.format, layout.options)):
         places, bodies = stretch["row"].arg_true(), stretch["body"]
-        if (here := changes.take(len(places), layout)).height:
+        if (here := changes.take(len(places))).height:
             changed = places.gather(here[ROW].unique(maintain_order=True))
             here = here.with_columns(at=pl.col(ROW).rle_id())
             new = rewritten(grammar, old := bodies.gather(changed), here)

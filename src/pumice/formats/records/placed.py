@@ -82,10 +82,17 @@ class W3c(Separated):
         fields = re.split(r"[\s,]+", names.strip())
         return replace(self, names=tuple(column_names([fields], len(fields))), dialect=Dialect(separator))
 
+    def _for(self, records: pl.Series) -> "W3c":
+        """CloudFront names its fields with spaces, and writes them with tabs."""
+        tabs = records.str.count_matches("\t").min() if self.dialect.separator == " " else None
+        return replace(self, dialect=Dialect("\t")) if tabs == len(self.names or "") - 1 > 0 else self
+
     def parse(self, records: pl.Series) -> Parsed:
-        if self.dialect.separator == " " and records.str.count_matches("\t").min() == len(self.names or "") - 1 > 0:
-            return replace(self, dialect=Dialect("\t")).parse(records)  # CloudFront names with spaces, and writes tabs
-        return super().parse(records.str.strip_chars_end(" ") if self.dialect.separator == " " else records)
+        own = self._for(records)
+        return Separated.parse(own, records.str.strip_chars_end(" ") if own.dialect.separator == " " else records)
+
+    def rewrite(self, records: pl.Series, name: str, texts: pl.Series) -> pl.Series:
+        return Separated.rewrite(self._for(records), records, name, texts)
 
 
 @dataclass(frozen=True)
