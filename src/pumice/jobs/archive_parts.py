@@ -1,5 +1,6 @@
 """Writing an archive's parts: new ones, and one in place of many small ones."""
 
+import gc
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -42,6 +43,7 @@ class PartWriter:
         added: Sequence[str] = (),
     ) -> tuple[str, Part]:
         """`added` are the columns that the recipe leaves."""
+        gc.collect()  # the last part's readers and their blocks refer to each other, and would pile up
         given, day = SlimInput(self.engine, content, read), times.sort()[len(times) // 2].date()
         name = f"source={source}/date={day}/part-{secrets.token_hex(6)}.parquet"
         path, time_column = self.archive.path / name, unused("event_time", given.names)
