@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, Self
 import polars as pl
 
 from pumice.formats.reader import ahead
+from pumice.model.blocks import Recut
 from pumice.model.compression import zstd
 from pumice.model.errors import InputError
 from pumice.model.source import Source
@@ -38,25 +39,6 @@ def digest_values(digest: Any, rows: pl.DataFrame) -> None:
     cells = (as_json(column(name), dtype).alias(name) for name, dtype in rows.schema.items())
     rows.select(cells).write_csv(text := io.BytesIO(), include_header=False, quote_style="never")
     digest.update(text.getbuffer())
-
-
-class _Rows:
-    """Blocks, cut anew."""
-
-    def __init__(self, blocks: Iterator[pl.DataFrame]) -> None:
-        self._blocks, self._held = blocks, pl.DataFrame()
-
-    def take(self, most: int) -> pl.DataFrame:
-        while not self._held.height:
-            self._held = next(self._blocks)
-        taken, self._held = self._held.head(most), self._held.slice(most)
-        return taken
-
-    def exactly(self, count: int) -> pl.DataFrame:
-        parts = [self.take(count)]
-        while count := count - parts[-1].height:
-            parts.append(self.take(count))
-        return pl.concat(parts)
 
 
 @dataclass(frozen=True)
@@ -130,7 +112,7 @@ class SlimmedFile:
         """Blocks as text with the side table's columns, each with its rows as they are stored."""
         values = {name: pl.Series(each, dtype=pl.String) for name, each in self.manifest.lookups.items()}
         formulas = {each.column: Formula(each, values.get(each.column)) for each in self.plan.removals}
-        side = _Rows(self._parquet_blocks(self.restore.side_table()))
+        side = Recut(self._parquet_blocks(self.restore.side_table()))
         for stored in filter(len, ahead(self._stored_blocks())):
             rows = stored = stored.hstack(side.exactly(stored.height))
             if self.manifest.arrow_schema:
@@ -202,11 +184,11 @@ class SlimmedFile:
 
     def files(self) -> Iterator[tuple[Entry, Callable[[BinaryIO | None], bool]]]:
         """Each file of the input, with a function to call in turn: it writes it, and says if its SHA-256 matches."""
-        rows = _Rows(ahead(text for text, _ in self._text_blocks()))
+        rows = Recut(ahead(text for text, _ in self._text_blocks()))
         for entry in self.manifest.entries:
             yield entry, lambda file, entry=entry: self._write(entry, rows, file)  # type: ignore[misc]
 
-    def _write(self, entry: Entry, rows: _Rows, file: BinaryIO | None) -> bool:
+    def _write(self, entry: Entry, rows: Recut, file: BinaryIO | None) -> bool:
         digest = hashlib.sha256()
 
         def take(data: bytes) -> None:
