@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pumice
-from pumice.values.pseudonyms import stand_ins
+from pumice.values.pseudonyms import occurrences, stand_ins
 from pumice.values.pseudonyms.addresses import address_stand_ins
 from pumice.values.pseudonyms.keys import Key
 from pumice.values.pseudonyms.search import replacements
@@ -198,3 +198,21 @@ def test_stand_ins_that_collide_are_refused(key, monkeypatch):
 def test_nothing_to_hide(key, users):
     frame = pl.DataFrame({"user": users, "note": users}, {"user": pl.String, "note": pl.String})
     assert pumice.pseudonymize(frame, columns="user", key_file=key).data.equals(frame)
+
+
+@pytest.mark.parametrize("most_bytes", [-1, 1000], ids=["hashes", "automaton"])
+@given(
+    st.lists(st.text("ab\0é字", max_size=12), min_size=1),
+    st.sets(st.text("ab\0é字", min_size=1, max_size=4), min_size=1),
+)
+def test_each_search_finds_what_brute_force_does(most_bytes, cells, wanted):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(occurrences, "_MOST_AUTOMATON_BYTES", most_bytes)
+        found = occurrences.occurrences(pl.Series(cells), pl.Series(list(wanted)))
+    assert sorted(found.select("cell", "start", "end", "text").rows()) == sorted(
+        (at, start, start + len(text), text)
+        for at, cell in enumerate(cells)
+        for start in range(len(cell))
+        for text in wanted
+        if cell.startswith(text, start)
+    )

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from pumice.values.pseudonyms.occurrences import occurrences
+
 _DOTTED_I = "i\u0307"  # what most programs make of the Turkish capital İ
 _BEYOND_ASCII = rf"{_DOTTED_I}|[^\x00-\x7f]"
 
@@ -51,20 +53,6 @@ class Caseless:
             return shifted.zip_with(is_shifted, spans[side]).alias(side)
 
         return spans.with_columns(moved("start"), moved("end"))
-
-
-def occurrences(cells: pl.Series, wanted: pl.Series) -> pl.DataFrame:
-    """`cell`, `start`, `end` and `text` for each place of each wanted text, overlaps included."""
-    wanted = wanted.filter(wanted.str.len_bytes() <= (cells.str.len_bytes().max() or 0))  # each is dear to prepare
-    cell = pl.col("value").str
-    found = cells.to_frame("value").with_columns(
-        cell=pl.int_range(pl.len()), text=cell.extract_many(pl.lit(wanted).implode(), overlapping=True)
-    )
-    found = found.filter(pl.col("text").list.len() > 0)
-    present = pl.lit(found["text"].explode().drop_nulls().unique()).implode()  # often far fewer
-    found = found.select("cell", start=cell.find_many(present, overlapping=True), text="text")
-    found = found.explode("start", "text").cast({"start": pl.Int64})
-    return found.with_columns(end=pl.col("start") + pl.col("text").str.len_chars())
 
 
 def _folded(letter: str) -> str:

@@ -32,7 +32,8 @@ def personal_kinds(cells: pl.Series, stand_ins: pl.Series) -> list[str]:
 
     def has(pattern: str) -> bool:
         found = cells.str.extract_all(pattern).explode().drop_nulls()
-        return (~found.is_in(stand_ins.implode()) & ~found.str.contains(STAND_IN)).any()
+        found = found.filter(~found.str.contains(STAND_IN))
+        return len(found) > 0 and not found.is_in(stand_ins.implode()).all()
 
     return [kind for kind, pattern in _KINDS.items() if len(cells) and has(pattern)]
 

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from pumice.values.pseudonyms.caseless import Caseless, occurrences
+from pumice.values.pseudonyms.caseless import Caseless
+from pumice.values.pseudonyms.occurrences import occurrences
 
 # For each reach but "anywhere", the characters that would make a match a piece of something longer.
 _LONGER = {"word": r"[\p{L}\p{M}\p{N}]", "number": "[0-9]", "address": "[0-9a-f]"}
