@@ -8,6 +8,7 @@ import re
 import stat
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -182,6 +183,22 @@ def test_a_failure_while_writing_leaves_the_earlier_run(command, orders, tmp_pat
     assert done.exit_code == 3
     assert re.search("disk is full|Interrupted", done.stderr)
     assert tree(tmp_path) == before
+
+
+def test_a_failure_that_only_an_early_sync_is_told_of_leaves_no_file(tmp_path, monkeypatch):
+    told = threading.Event()
+
+    def sync(descriptor):
+        if not told.is_set():
+            told.set()
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(atomic.os, "fsync", sync)
+    monkeypatch.setattr(atomic, "_SYNC_BYTES", 0)
+    with pytest.raises(pumice.PumiceError, match="disk is full"), atomic.whole_file(tmp_path / "out") as file:
+        file.write(bytes(100_000))
+        assert told.wait(30)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-40], lambda data: data[:99] + b"\0\0" + data[101:]])

@@ -1,7 +1,7 @@
 """The graph of a table's columns, as SVG and as GraphML."""
 
 from collections.abc import Collection
-from xml.sax.saxutils import escape
+from html import escape
 
 from pumice.model.phrases import on_one_line
 from pumice.redundancy.graph import Graph
@@ -16,7 +16,7 @@ _STYLE = (
 
 
 def _text(name: str) -> str:
-    return escape(on_one_line(name))
+    return escape(on_one_line(name), quote=False)
 
 
 def as_svg(graph: Graph, leaving: Collection[str] = ()) -> str:

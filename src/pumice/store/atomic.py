@@ -8,8 +8,10 @@ import errno
 import json
 import os
 import re
+import threading
 import time
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -20,6 +22,7 @@ from pumice.model.held_folders import clear_abandoned, held_folder, try_lock
 PRIVATE = 0o600
 WORKSHOP = re.compile(r"(?s)\..*\.pumice\.[0-9a-f]{8}\.partial")
 _NEW, _EARLIER, _SWAP = "new", "earlier", "swap.json"  # in a workshop
+_SYNC_SECONDS, _SYNC_BYTES = 0.05, 32 << 20
 _TURN = 5  # seconds to wait for a folder's lock: a run needs it for a few renames, so a longer holder is no run
 
 
@@ -44,9 +47,31 @@ def new_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
     """A file that must not exist yet, and is on the disk when the block ends."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        yield file
+        with _syncing(file.fileno()):
+            yield file
         file.flush()
         os.fsync(file.fileno())
+
+
+@contextmanager
+def _syncing(descriptor: int) -> Iterator[None]:
+    """The disk works while the file is made, so that little is left to wait for at the end."""
+    ended = threading.Event()
+
+    def sync_often() -> None:
+        synced = 0
+        while not ended.wait(_SYNC_SECONDS):
+            if (size := os.fstat(descriptor).st_size) > synced + _SYNC_BYTES:
+                os.fsync(descriptor)
+                synced = size
+
+    with ThreadPoolExecutor(1) as worker:
+        syncs = worker.submit(sync_often)
+        try:
+            yield
+        finally:
+            ended.set()
+    syncs.result()  # Linux tells of a failed write only once
 
 
 def sync_folder(folder: Path) -> None:

@@ -9,22 +9,23 @@ from numpy.typing import NDArray
 
 from pumice.model.compiling import inlined, kernel
 
-_Bytes, _Numbers, _Hashes = NDArray[np.uint8], NDArray[np.int64], NDArray[np.uint64]
+_Bytes = NDArray[np.uint8]
+_Numbers = NDArray[np.int64]
+_Hashes = NDArray[np.uint64]
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _SEED = np.uint64(1)
 
 
 def likely_places(cells: pl.Series, wanted: pl.Series) -> _Numbers:
     """Rows of a cell, a character in it and a wanted text. No place is missed; two hashes may be equal by chance."""
-    return _places(*_packed(cells), *_index(*_packed(wanted)))
+    text, bounds = _packed(cells)
+    return _places(text, bounds, *_index(*_packed(wanted)))
 
 
 def _packed(texts: pl.Series) -> tuple[_Bytes, _Numbers]:
     """All the bytes, and where each text begins and the last ends."""
-    joined = texts.str.join().cast(pl.Binary).item()
-    return np.frombuffer(joined, np.uint8), np.append(
-        0, texts.str.len_bytes().fill_null(0).to_numpy().cumsum(dtype=int)
-    )
+    joined, sizes = texts.str.join().cast(pl.Binary).item(), texts.str.len_bytes().fill_null(0).to_numpy()
+    return np.frombuffer(joined, np.uint8), np.append(0, sizes.cumsum(dtype=np.int64))
 
 
 @inlined
