@@ -1,5 +1,5 @@
-PYTHON ?= python3
-BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing workbench spark
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
+BENCHMARKS ?= cleaning reading rules transforming slimming matching pipelines repairing outliers archiving pseudonymizing shapes memory workbench spark
 PARSERS ?= delimited logs rules recipe step
 SECONDS_EACH ?= 60
 BIN := .venv/bin
@@ -28,7 +28,7 @@ fuzz: $(INSTALLED)
 	for name in $(PARSERS); do $(BIN)/python fuzz/run.py $$name -max_total_time=$(SECONDS_EACH) || exit; done
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pumice needs Python 3.11 or later: set PYTHON.")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14) and "Pumice needs Python 3.14 or later: set PYTHON.")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

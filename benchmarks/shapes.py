@@ -127,7 +127,10 @@ def jobs(path, a, b, folder):
             [path, "--columns", a, "--key-file", key, "-o", same],
             lambda: pumice.pseudonymize(path, same, columns=a, key_file=key),
         ),
-        "ingest": ([path.parent, "-o", archive], lambda: pumice.ingest(path.parent, archive)),
+        "ingest": (
+            [path.parent, "-o", archive, "--quiet-for", 0],
+            lambda: pumice.ingest(path.parent, archive, quiet_for=0),
+        ),
         "verify": ([archive], lambda: pumice.verify(archive)),
     }
 
@@ -150,7 +153,7 @@ def measure(shape, size, folder, wanted, in_library):
             figures[name] = once(call) if in_library else once(PUMICE, name, *words, patience=PATIENCE)
         except subprocess.TimeoutExpired:
             figures[name] = f"over {PATIENCE} s", ""
-        except (subprocess.CalledProcessError, pumice.PumiceError):
+        except subprocess.CalledProcessError, pumice.PumiceError:
             figures[name] = "refused", ""
     return figures
 

@@ -196,7 +196,8 @@ def test_a_failure_that_only_an_early_sync_is_told_of_leaves_no_file(tmp_path, m
     monkeypatch.setattr(atomic.os, "fsync", sync)
     monkeypatch.setattr(atomic, "_SYNC_BYTES", 0)
     with pytest.raises(pumice.PumiceError, match="disk is full"), atomic.whole_file(tmp_path / "out") as file:
-        file.write(bytes(100_000))
+        file.write(b"rows")
+        file.flush()
         assert told.wait(30)
     assert not list(tmp_path.iterdir())
 

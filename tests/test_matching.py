@@ -19,8 +19,9 @@ from pumice.matching.records.columns import Column, coded
 from pumice.matching.records.differences import Differences
 from pumice.matching.records.linkage import LENIENCE, average_linkage, one_to_one
 from pumice.matching.records.merging import merged
-from pumice.matching.records.vectors import Vectors, bytes_of
+from pumice.matching.records.vectors import Vectors
 from pumice.matching.tokens import words_of
+from pumice.values.splicing import bytes_of
 
 
 def word(rng):

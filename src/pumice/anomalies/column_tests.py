@@ -64,7 +64,7 @@ class ColumnTests:
     @classmethod
     def learn(
         cls, engine: Engine, text: pl.LazyFrame, height: int, test: Test, measures: list[Measure], by: list[str]
-    ) -> "ColumnTests":
+    ) -> ColumnTests:
         """`text` is a sample, or with `by` the whole table, since a sample would miss the small groups."""
 
         def norms_of(rows: pl.DataFrame) -> pl.DataFrame:

@@ -44,7 +44,7 @@ class Measure:
             return amounts.cast(pl.Int64).cast(pl.Datetime("us")).dt.to_string(self.type.format.replace("%#z", "Z"))
         return amounts.cast(pl.String).str.strip_suffix(".0")
 
-    def made_even(self, sample: pl.DataFrame, by: Sequence[str]) -> "Measure":
+    def made_even(self, sample: pl.DataFrame, by: Sequence[str]) -> Measure:
         """With the mildest power that leaves its values symmetric about each group's median."""
         amounts = self.amounts(sample)
         positive = amounts > 0

@@ -62,7 +62,7 @@ class RowTests:
     @classmethod
     def learn(
         cls, sample: pl.DataFrame, height: int, method: Method, features: Sequence[Feature], linear: bool
-    ) -> "RowTests":
+    ) -> RowTests:
         space = Space.learn(features, sample)
         points, rows = space.points(space.plain(sample)), sample[ROW].to_numpy()
         scorer, references = method.learn(points, rows), neighbours.first_references(points, rows)

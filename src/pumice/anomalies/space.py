@@ -35,7 +35,7 @@ class MeasureAxis:
     spread: float
 
     @classmethod
-    def learn(cls, measure: Measure, sample: pl.DataFrame) -> "MeasureAxis":
+    def learn(cls, measure: Measure, sample: pl.DataFrame) -> MeasureAxis:
         """The spread is the mean distance from the median, which a wild value must not stretch."""
         amounts = measure.amounts(sample)
         amounts = amounts[~np.isnan(amounts)]
@@ -76,7 +76,7 @@ class Correlations:
     stretch: Floats
 
     @classmethod
-    def learn(cls, plain: Floats) -> "Correlations":
+    def learn(cls, plain: Floats) -> Correlations:
         filled, core = np.nan_to_num(plain), np.ones(plain.shape[1], np.bool_)
         for _ in range(_ROUNDS):
             centre = on_grid(filled[:, core].mean(axis=1, keepdims=True))
@@ -115,7 +115,7 @@ class Space:
     blocks: Sequence[Correlations]  # of equal runs of the coordinates
 
     @classmethod
-    def learn(cls, features: Sequence[Feature], sample: pl.DataFrame) -> "Space":
+    def learn(cls, features: Sequence[Feature], sample: pl.DataFrame) -> Space:
         axes = [MeasureAxis.learn(f, sample) if isinstance(f, Measure) else CategoryAxes(f) for f in features]
         parts = [each.place(sample) for each in axes]
         starts, plain = np.cumsum([0, *map(len, parts)])[:-1].tolist(), np.vstack(parts)

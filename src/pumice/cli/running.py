@@ -53,7 +53,7 @@ def job(context: typer.Context, reads_table: bool = True, shows_progress: bool =
             load_functions(path)
         with sessions:
             yield call
-    except (SystemExit, typer.Exit):
+    except SystemExit, typer.Exit:
         raise
     except BaseException as error:  # a panic in Polars is not an Exception
         from pumice.cli.terminal import printable
@@ -98,7 +98,7 @@ def _summarising() -> Iterator[None]:
         with writing("standard output"):
             yield
             sys.stdout.flush()
-    except (BrokenPipeError, SystemExit):  # Rich exits when the reader of a pipe has gone
+    except BrokenPipeError, SystemExit:  # Rich exits when the reader of a pipe has gone
         _drop_unwritable()
 
 

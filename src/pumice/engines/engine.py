@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, product
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
@@ -20,7 +20,6 @@ from pumice.model.table import ROW, Table, column
 from pumice.values.cells import as_text
 from pumice.values.hashes import scrambled
 
-T = TypeVar("T")
 PartitionFunction = Callable[[pl.DataFrame], pl.DataFrame]
 Route = Callable[[pl.DataFrame], Iterable[tuple[int, pl.DataFrame]]]  # each bucket's share of a partition
 PROBE, POINT = ROW + "probe", ROW + "point"  # see `pairs`
@@ -49,24 +48,24 @@ class Engine(ABC):
         """The rows in order, in one partition or more. They all pass through this process."""
 
     @abstractmethod
-    def each(self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
+    def each[T](self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
         """What `function` makes of each partition, in order. It is for results far smaller than the table."""
 
     @abstractmethod
-    def fold(self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
+    def fold[T](self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
         """One summary of all the rows. `merge` gets summaries in order, and must not care how the rows were split."""
 
     @abstractmethod
     def first(self, frame: pl.LazyFrame, count: int) -> pl.DataFrame: ...
 
     @abstractmethod
-    def rewrite(
+    def rewrite[T](
         self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], tuple[pl.DataFrame, T]]
     ) -> tuple[pl.LazyFrame, list[T]]:
         """New rows for each partition, and something small that was seen on the way."""
 
     @abstractmethod
-    def carry(
+    def carry[T](
         self,
         frame: pl.LazyFrame,
         summarise: Callable[[pl.DataFrame], T],
@@ -92,11 +91,11 @@ class Engine(ABC):
         """`other`, so that it may be joined to `frame` by ROW. In `frame`, ROW rises."""
 
     @abstractmethod
-    def tasks(self, count: int, function: Callable[[int], T]) -> list[T]:
+    def tasks[T](self, count: int, function: Callable[[int], T]) -> list[T]:
         """What `function` gives for each number from 0. It may be called twice for one."""
 
     @abstractmethod
-    def alone(self, work: Callable[["Engine"], T]) -> T:
+    def alone[T](self, work: Callable[[Engine], T]) -> T:
         """For work that needs all rows in one process. It gets the engine to use there."""
 
     @abstractmethod

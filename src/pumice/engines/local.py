@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import polars as pl
 
-from pumice.engines.engine import Engine, PartitionFunction, Route, T, joined_up
+from pumice.engines.engine import Engine, PartitionFunction, Route, joined_up
 from pumice.formats.reader import Reader
 from pumice.model.errors import InputError
 from pumice.model.progress import Progress, quiet
@@ -66,10 +66,10 @@ class LocalEngine(Engine):
             chunk_size=min(self.partition_rows, _BATCH_ROWS, _BATCH_CELLS // no_rows.width)
         )
 
-    def each(self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
+    def each[T](self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
         return list(map(function, self.partitions(frame)))
 
-    def fold(self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
+    def fold[T](self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
         summaries: list[T] = []
         for partition in self.partitions(frame):
             summaries.append(summarise(partition))
@@ -83,13 +83,13 @@ class LocalEngine(Engine):
     def height(self, frame: pl.LazyFrame) -> int:
         return int(frame.select(pl.len()).collect().item())
 
-    def rewrite(
+    def rewrite[T](
         self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], tuple[pl.DataFrame, T]]
     ) -> tuple[pl.LazyFrame, list[T]]:
         made = [(self.keep(rows), seen) for rows, seen in map(function, self.partitions(frame))]
         return joined_up([rows for rows, _ in made]), [seen for _, seen in made]
 
-    def carry(
+    def carry[T](
         self,
         frame: pl.LazyFrame,
         summarise: Callable[[pl.DataFrame], T],
@@ -134,10 +134,10 @@ class LocalEngine(Engine):
     def beside(self, frame: pl.LazyFrame, other: pl.LazyFrame) -> pl.LazyFrame:
         return other
 
-    def tasks(self, count: int, function: Callable[[int], T]) -> list[T]:
+    def tasks[T](self, count: int, function: Callable[[int], T]) -> list[T]:
         return list(map(function, range(count)))
 
-    def alone(self, work: Callable[[Engine], T]) -> T:
+    def alone[T](self, work: Callable[[Engine], T]) -> T:
         return work(self)
 
     def data(self, frame: pl.LazyFrame) -> pl.DataFrame:
@@ -145,7 +145,8 @@ class LocalEngine(Engine):
 
     @cached_property
     def _scratch(self) -> Scratch:
-        return Scratch()
+        """Threads may get here together. All must use one, since a scratch folder goes with its object."""
+        return cast(Scratch, vars(self).setdefault("_scratch", Scratch()))
 
     def _spill(self, rows: pl.DataFrame) -> pl.LazyFrame:
         self._files += 1

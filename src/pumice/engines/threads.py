@@ -2,19 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import polars as pl
 
 from pumice.model.progress import Progress, quiet, tracked
 
-_Result = TypeVar("_Result", pl.Series, pl.DataFrame)
-_Item = TypeVar("_Item")
-_Made = TypeVar("_Made")
 _LEAST_ROWS = 50_000  # for a thread
 
 
-def in_threads(function: Callable[..., _Result], *columns: pl.Series) -> _Result:
+def in_threads[Result: (pl.Series, pl.DataFrame)](function: Callable[..., Result], *columns: pl.Series) -> Result:
     """What a function that treats each row by itself gives for whole columns."""
     height = len(columns[0])
     if (count := min(pl.thread_pool_size(), height // _LEAST_ROWS)) < 2:
@@ -27,9 +23,9 @@ def in_threads(function: Callable[..., _Result], *columns: pl.Series) -> _Result
         return pl.concat(list(parts))
 
 
-def each_in_threads(
-    function: Callable[[_Item], _Made], items: Sequence[_Item], doing: str = "", progress: Progress = quiet
-) -> list[_Made]:
+def each_in_threads[Item, Made](
+    function: Callable[[Item], Made], items: Sequence[Item], doing: str = "", progress: Progress = quiet
+) -> list[Made]:
     """For many small tasks: one thread runs Python while the other waits for Polars. More would only queue."""
     threads = ThreadPoolExecutor(2)
     try:

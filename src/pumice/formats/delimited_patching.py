@@ -10,11 +10,11 @@ from pumice.formats.changes import Changes
 from pumice.formats.delimited import opened
 from pumice.formats.dialect import Chunk, Dialect
 from pumice.formats.reader import ahead
-from pumice.formats.splicing import Offsets, cut_at, spliced
 from pumice.formats.text import Text
 from pumice.model.errors import InputError
 from pumice.model.layout import Layout
 from pumice.model.table import ROW
+from pumice.values.splicing import Offsets, cut_at, spliced
 
 
 def patch_delimited(layout: Layout, changes: Changes, file: BinaryIO) -> None:

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from pumice.formats.splicing import Offsets
 from pumice.model.errors import InputError
 from pumice.model.layout import ReadOptions
+from pumice.values.splicing import Offsets
 
 LONGEST_RECORD = 1 << 26  # characters
 LINE_END = r"\r\n|\n|\r"
@@ -48,7 +48,7 @@ class Dialect:
     padded: bool = False
 
     @classmethod
-    def of(cls, options: ReadOptions) -> "Dialect":
+    def of(cls, options: ReadOptions) -> Dialect:
         return cls(**options.model_dump(include={"separator", "quote", "escape", "padded"}, exclude_none=True))
 
     @cached_property

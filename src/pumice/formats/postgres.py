@@ -61,7 +61,7 @@ def input_name(source: Source) -> str:
 
 
 @contextmanager
-def _transaction(url: str, read_only: bool) -> Iterator["Connection[Any]"]:
+def _transaction(url: str, read_only: bool) -> Iterator[Connection[Any]]:
     """Committed if the block ends well. No message that leaves it has the URL's password."""
     try:
         import psycopg
@@ -108,7 +108,7 @@ def table_parts(given: str) -> list[str]:
     return [quoted.replace('""', '"') or plain for quoted, plain in re.findall(r'"((?:[^"]|"")+)"|([^.]+)', given)]
 
 
-def _table_name(connection: "Connection[Any]", given: str) -> str:
+def _table_name(connection: Connection[Any], given: str) -> str:
     """A name as SQL needs it. `Orders` is that very table if there is one, and else `orders`, as in SQL."""
     parts = table_parts(given)
     exact, folded = (".".join(quoted_name(spelling(part)) for part in parts) for spelling in (str, str.lower))
@@ -117,14 +117,14 @@ def _table_name(connection: "Connection[Any]", given: str) -> str:
     return folded if re.fullmatch(r"[\w.]+", given, re.ASCII) else exact
 
 
-def _one(connection: "Connection[Any]", query: str, *values: object) -> Any:
+def _one(connection: Connection[Any], query: str, *values: object) -> Any:
     return connection.execute(query, values).fetchall()[0][0]
 
 
 class Selection:
     """The rows of a table or a query, as one transaction sees them."""
 
-    def __init__(self, connection: "Connection[Any]", options: ReadOptions) -> None:
+    def __init__(self, connection: Connection[Any], options: ReadOptions) -> None:
         self._connection, self._scratch = connection, Scratch()
         self._key: tuple[str, ...] = ()
         self._name = re.sub(r"[^\w.-]+", "_", options.table or "query").strip("_.") + ".parquet"
@@ -158,7 +158,7 @@ class Selection:
     def plain_columns(self) -> set[str]:
         return {name for name, kind in self.declared.items() if not kind.endswith(KEYED)}
 
-    def other(self, table: str) -> "Selection":
+    def other(self, table: str) -> Selection:
         return Selection(self._connection, ReadOptions(table=table))
 
     def _copied(self, query: str) -> Path:

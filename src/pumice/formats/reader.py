@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +14,6 @@ from pumice.model.phrases import counted, listed
 from pumice.model.source import Source
 from pumice.model.table import ROW
 
-T = TypeVar("T")
 MOST_COLUMNS = 50_000
 # What a reader that `keeps_text` adds to a block: what stands before each row, and the row as it is written. In place
 # of RAW, PLAIN has the separator and line end of rows that are nothing but their cells.
@@ -26,7 +25,7 @@ def check_width(width: int, name: str) -> None:
         raise InputError(f"{name} has {width:,} columns or more, and the limit is {MOST_COLUMNS:,}. Split it.")
 
 
-def ahead(items: Iterator[T]) -> Iterator[T]:
+def ahead[T](items: Iterator[T]) -> Iterator[T]:
     """The same items, each made in another thread while the one before it is used."""
     with ThreadPoolExecutor(1) as worker:
         coming = worker.submit(next, items, None)
@@ -65,7 +64,7 @@ class Reader(ABC):
     def layout(self) -> Layout:
         """How the source was read. Complete once the blocks are."""
 
-    def odd_lines(self) -> list["OddLines"]:
+    def odd_lines(self) -> list[OddLines]:
         return [each for each in vars(self).values() if isinstance(each, OddLines)]
 
     def _as_written(self, pieces: pl.Series, is_row: pl.Series) -> dict[str, pl.Series]:
@@ -98,10 +97,10 @@ class OddLines:
         self._count += len(numbers)
         self._first = [*self._first, *numbers.head(10)][:10]
 
-    def emptied(self) -> "OddLines":
+    def emptied(self) -> OddLines:
         return OddLines(*self._verbs, self._unit)
 
-    def take_in(self, other: "OddLines", header: int, before: int) -> None:
+    def take_in(self, other: OddLines, header: int, before: int) -> None:
         """Those of a piece, which has so many lines of `header` in place of the lines `before` it."""
         own = [number - header + before for number in other._first if number > header]
         self._count += other._count - (len(other._first) - len(own))

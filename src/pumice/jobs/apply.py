@@ -35,7 +35,7 @@ def apply(
     replace: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Applied | Slimmed":
+) -> "Applied | Slimmed":  # noqa: UP037  (inspect.signature would look for Slimmed)
     """Run a recipe's steps on a table, but for those whose numbers are in `skip`. `recipe` may be a run folder.
 
     `inputs` take the place of those that the recipe declares, and `write` has a file for any of its named tables.

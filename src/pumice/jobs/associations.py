@@ -41,7 +41,7 @@ def associations(
     consequent: str | Sequence[str] = (),
     engine: LocalEngine | None = None,
     **reading: Unpack[Reading],
-) -> "Associated":
+) -> Associated:
     """Association rules, or frequent itemsets. A row is a basket of `column=value` items, unless `baskets` or `by`.
 
     >>> bought = pl.DataFrame({"till": [1, 1, 2, 2, 3], "item": ["tea", "milk", "tea", "milk", "milk"]})

@@ -39,7 +39,7 @@ def check(
     replace: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Checked":
+) -> Checked:
     """Check a table against a rules file, or a list of its lines. `to_table` is loaded only if the check passes.
 
     >>> check(pl.DataFrame({"zip": [1, 1, 2], "city": list("ABC")}), ["zip -> city"]).violations["row"].to_list()

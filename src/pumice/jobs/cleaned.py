@@ -94,7 +94,7 @@ class Cleaned:
         run = Run(self.findings, self.dependencies, self.recipe.steps, self.policy.accept)
         return render_page(self.table.layout, self.profile, self.notes, run, self.values)
 
-    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> "Cleaned":
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> Cleaned:
         """Write the run folder."""
         self.engine.progress("Writing", 0)
         with self._draft(place := place_of(folder), force) as draft:

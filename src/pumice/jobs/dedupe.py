@@ -61,7 +61,7 @@ def dedupe(
     save_model: Location | None = None,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Deduped | Matched":
+) -> Deduped | Matched:
     """Give each row its `cluster`. With `merge`, make one row of each cluster, by `rules` for its columns.
 
     >>> firms = pl.DataFrame({"firm": ["Acme Tools Ltd", "Borax Works", "ACME Tools Limited"]})

@@ -44,7 +44,7 @@ def discover(
     force: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Discovered":
+) -> Discovered:
     """The most telling rules that nearly hold; or with `all`, every minimal one.
 
     Unless `kind` leaves any out, the telling rules are followed by a few on single columns, such as `required email`.

@@ -26,7 +26,7 @@ def fields(
     false_miss: float = FALSE_MISS,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Fields":
+) -> Fields:
     """Match a report's columns to a log's fields. Either may be a header alone. Reading options are for the log."""
     check_levels(false_match, false_miss)
     engine = engine or LocalEngine()

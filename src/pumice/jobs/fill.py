@@ -37,7 +37,7 @@ def fill(
     problems: Location | None = None,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Filled":
+) -> Filled:
     """Learn from the rows in which `column` is filled, and fill the others. `using` names what it is made from."""
     engine, options = engine or LocalEngine(), ReadOptions.given(**reading)
     outputs = Outputs.of(data, output, recipe, problems)

@@ -38,7 +38,7 @@ def ingest(
     keep_days: int | None = None,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Ingested":
+) -> Ingested:
     """Load what is new in a folder's logs. A file that cannot be read is in the result's `failed`."""
     engine, place = engine or LocalEngine(), place_of(output)
     if keep_days is not None and keep_days < 1:
@@ -81,7 +81,7 @@ class _Loading:
     quiet_for: float
     place: Place
 
-    def load(self, archive: Archive, engine: Engine, logs: Logs, only_own: bool = False) -> "Ingested":
+    def load(self, archive: Archive, engine: Engine, logs: Logs, only_own: bool = False) -> Ingested:
         """Then merge small parts: with `only_own`, those of these logs' sources."""
         result, writer = Ingested(self.place), PartWriter(archive, engine, self.slimming)
         loader = Loader(writer, self.options, self.steps, self.wishes, result)
@@ -145,7 +145,7 @@ class Ingested:
     def passed(self) -> bool:
         return not self.failed
 
-    def take_in(self, other: "Ingested") -> None:
+    def take_in(self, other: Ingested) -> None:
         self.loaded, self.failed = self.loaded | other.loaded, self.failed | other.failed
         self.waiting, self.notes = self.waiting + other.waiting, self.notes + other.notes
         self.known, self.compacted = self.known + other.known, self.compacted + other.compacted

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, TypedDict
+from typing import Any, Protocol, TypedDict
 
 import polars as pl
 
@@ -33,8 +33,8 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-Location: TypeAlias = str | os.PathLike[str]
-Input: TypeAlias = Location | Sequence[Location] | pl.DataFrame | pl.LazyFrame | ArrowStream
+type Location = str | os.PathLike[str]
+type Input = Location | Sequence[Location] | pl.DataFrame | pl.LazyFrame | ArrowStream
 
 
 class Reading(TypedDict, total=False):
@@ -86,7 +86,7 @@ class Loaded(Source):
     table: Table | None = None
 
     @classmethod
-    def of(cls, table: Table) -> "Loaded":
+    def of(cls, table: Table) -> Loaded:
         return cls(table.layout.source.name, b"", table=table)
 
 

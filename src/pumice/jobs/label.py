@@ -29,7 +29,7 @@ def label(
     force: bool = False,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Asked":
+) -> Asked:
     """The `ask` rows to correct, as text with their `row`. They follow the rows of `labels`, from earlier rounds."""
     if ask < 1:
         raise InputError("--ask takes a number of rows from 1.")

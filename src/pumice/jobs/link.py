@@ -44,7 +44,7 @@ def link(
     report: Location | None = None,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Linked | Matched":
+) -> Linked | Matched:
     """Pair the rows of two tables. An entry of `columns` or `block` is a name that both have, or `left=right`."""
     engine, options = engine_for(engine, left, right), ReadOptions.given(**reading)
     if not engine.is_local:

@@ -31,7 +31,7 @@ class Loader:
     options: ReadOptions
     steps: list[Step]
     wishes: Wishes
-    result: "Ingested"
+    result: Ingested
 
     @cached_property
     def lost(self) -> set[str]:

@@ -46,7 +46,7 @@ def outliers(
     min_risk_ratio: float = 3.0,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Outliers":
+) -> Outliers:
     """Give each row its `outlier_score`, `outlier` and `outlier_reason`, and explain the outliers as a set.
 
     >>> pay = pl.DataFrame({"salary": [98_000, 104_000, 101_000, 10_000, 97_500, 102_500, 99_000, 100_000]})

@@ -21,7 +21,7 @@ def profile(
     values: bool = True,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Profiled":
+) -> Profiled:
     """Summarise each column and the table. With `output`, also write the summary there as an HTML page."""
     engine, options = engine_for(engine, data), ReadOptions.given(**reading)
     source = source_of(data, options, engine)

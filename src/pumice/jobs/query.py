@@ -64,7 +64,7 @@ def query(
     *,
     engine: Engine | None = None,
     **reading: Unpack[Reading],
-) -> "Answered":
+) -> Answered:
     """Run one SELECT over the table `t`. `sql` is its text, or the name of a .sql file.
 
     >>> query(pl.DataFrame({"port": ["9", "80", "443"]}), "select max(port) from t").data.item()

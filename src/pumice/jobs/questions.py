@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self, TypeVar
+from typing import Literal, Self
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,6 @@ from pumice.values.types import FALSE_WORDS, TRUE_WORDS
 
 Reply = Literal["yes", "no", "skip", "quit"]
 Prompt = Callable[[int, int, pl.DataFrame], Reply]  # from two row numbers and their explanation
-Found = TypeVar("Found")
 _SIDES = "left", "right"
 _ASKED = "left_row", "right_row", "match"
 _YES, _NO, _OPEN = [*TRUE_WORDS, "1", "1.0"], [*FALSE_WORDS, "0", "0.0"], ["", "?"]
@@ -49,7 +48,7 @@ class Questions:
             return NO_ANSWERS
         return _answers_in(_read(self.file.path), self.file.name, records)
 
-    def settle(
+    def settle[Found](
         self, solve: Callable[[Answers], tuple[Found, Scored]], answers: Answers, source: Source, notes: list[str]
     ) -> tuple[Found, Scored, Answers]:
         """Solve, ask, and solve again with what was answered."""

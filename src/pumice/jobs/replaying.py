@@ -85,7 +85,7 @@ def replay(
     inputs: Mapping[str, Input] | None = None,
     corrected: Location | Sequence[Location] = (),
     recipe_path: Place | None = None,
-) -> "Applied":
+) -> Applied:
     """Check the names and the outputs, read the inputs, and finish."""
     named = NamedInputs.of(recipe.steps, recipe.inputs, inputs or {}, source, list(outputs.named), engine)
     files = list(map(local_path, [corrected] if isinstance(corrected, str | os.PathLike) else corrected))
@@ -102,7 +102,7 @@ def replay(
     return dataclasses.replace(result, recipe=dataclasses.replace(result.recipe, origin=recipe.origin))
 
 
-def _has_drifted(result: "Applied", recipe: Recipe, source: Source) -> bool:
+def _has_drifted(result: Applied, recipe: Recipe, source: Source) -> bool:
     """Whether a run's own input has given another file than it did then."""
     if not (recipe.origin and recipe.origin.output_sha256 and recipe.made_from(source)):
         return False
@@ -117,7 +117,7 @@ def finished(
     given: Recipe,
     outputs: Outputs,
     corrections: Corrections | None = None,
-) -> "Applied":
+) -> Applied:
     """Run steps, and write what is asked for. The result is the table that the last step made."""
     run = partial(_run, dict(inputs), given.steps, corrections or Corrections(), bool(outputs.exceptions))
     if engine.is_local or not (outputs.exceptions or (corrections and corrections.files)):
@@ -165,7 +165,7 @@ def _notes(inputs: Mapping[str, Table], tables: Mapping[str, Table]) -> list[str
     ]
 
 
-def _write(result: "Applied", source: Source, corrected: Iterable[str]) -> None:
+def _write(result: Applied, source: Source, corrected: Iterable[str]) -> None:
     """`source` is all the inputs."""
     outputs, table = result.outputs, result.table
     changed = [*corrected, *(name for step in result.recipe.steps for name in step.writes)]

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 from pumice.engines.engine import Engine
 from pumice.formats.text import whole_text
@@ -16,7 +16,7 @@ from pumice.rules.language import FoundIn, Rule
 from pumice.rules.parsing import parse
 from pumice.store.places import Place, place_of, source_at
 
-Rules: TypeAlias = str | os.PathLike[str] | Sequence[str]  # a file, or its lines
+type Rules = str | os.PathLike[str] | Sequence[str]  # a file, or its lines
 _LARGEST = 20 << 20
 
 

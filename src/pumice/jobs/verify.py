@@ -26,7 +26,7 @@ def verify(
     sources: Location | None = None,
     disk: str | int | None = None,
     engine: Engine | None = None,
-) -> "Verified":
+) -> Verified:
     """`disk` is the room for the archive, such as "500GB". By default it is what the archive has and could take."""
     room, place, faults = None if disk is None else _bytes_of(disk), local_path(archive), {}
     opened, progress = Archive.open(place), (engine or LocalEngine()).progress

@@ -3,25 +3,23 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.core import event
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Numba keeps it beside the source or, if that is read-only, in the user's cache. With neither, it is not kept."""
     try:
-        return cast(_Function, njit(cache=True, nogil=True)(function))
+        return cast(Function, njit(cache=True, nogil=True)(function))
     except RuntimeError:
-        return cast(_Function, njit(nogil=True)(function))
+        return cast(Function, njit(nogil=True)(function))
 
 
-def inlined(function: _Function) -> _Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of kernels."""
-    return cast(_Function, njit(inline="always")(function))
+    return cast(Function, njit(inline="always")(function))
 
 
 @cache

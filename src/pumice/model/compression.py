@@ -5,19 +5,14 @@ import gzip
 import io
 import lzma
 import re
-import sys
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from pumice.model.errors import InputError
-
-if sys.version_info >= (3, 14):
-    from compression import zstd as zstd
-else:
-    from backports import zstd as zstd
 
 _MARKS = {
     ".gz": rb"\x1f\x8b\x08",

@@ -76,7 +76,7 @@ def missing_extra(extra: str, purpose: str) -> InputError:
     return InputError(f"{purpose} needs the extra '{extra}'. In Pumice's folder, run: pip install '.[{extra}]'")
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: ValidationError) -> str:
     """Pydantic's report as one clause."""
     problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))

@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from pumice.model.errors import InputError
 from pumice.model.phrases import listed
 
 ENTRY_POINTS = "pumice.functions"
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,9 @@ _REGISTERED: dict[str, UserFunction] = {}
 
 
 @overload
-def function(name: _F, /) -> _F: ...
+def function[F: Callable[..., Any]](name: F, /) -> F: ...
 @overload
-def function(name: str | None = None, /, *, domain: str | bool = False) -> Callable[[_F], _F]: ...
+def function[F: Callable[..., Any]](name: str | None = None, /, *, domain: str | bool = False) -> Callable[[F], F]: ...
 def function(name: Any = None, /, *, domain: str | bool = False) -> Any:
     """Register a function of one cell or more, as a step and a building block for the learner.
 
@@ -43,7 +42,7 @@ def function(name: Any = None, /, *, domain: str | bool = False) -> Any:
     `domain` is a regular expression that finds such text, or True for anything without spaces.
     """
 
-    def register(call: _F) -> _F:
+    def register[F: Callable[..., Any]](call: F) -> F:
         known_as = name if isinstance(name, str) else call.__name__
         pattern = r"\S+" if domain is True else domain or None
         try:

@@ -75,7 +75,7 @@ class ReadOptions(BaseModel):
     def settled(self) -> dict[str, object]:
         return self.model_dump(exclude_none=True)
 
-    def over(self, other: "ReadOptions") -> "ReadOptions":
+    def over(self, other: ReadOptions) -> ReadOptions:
         """These options, with `other` filling the gaps."""
         return other.model_copy(update=self.settled())
 
@@ -98,12 +98,12 @@ class Layout:
     columns: tuple[str, ...]  # as read
     height: int
     notes: tuple[str, ...] = ()  # lines that are not plain rows; a note never quotes a value
-    parts: tuple["Layout", ...] = ()  # one for each of several files, in the order of their rows
+    parts: tuple[Layout, ...] = ()  # one for each of several files, in the order of their rows
     bare: frozenset[str] = frozenset()  # the columns whose text is JSON as it stands: numbers, booleans, arrays
     sheet: Sheet | None = field(default=None, repr=False)
-    pieces: tuple[tuple[Any, "Layout"], ...] = field(default=(), repr=False)  # on a cluster: what each task has read
+    pieces: tuple[tuple[Any, Layout], ...] = field(default=(), repr=False)  # on a cluster: what each task has read
 
-    def spans(self) -> Iterator[tuple["Layout", int]]:
+    def spans(self) -> Iterator[tuple[Layout, int]]:
         """The layout of each file, with the number of rows before its own."""
         parts = self.parts or (self,)
         return zip(parts, accumulate((part.height for part in parts), initial=0), strict=False)

@@ -1,9 +1,7 @@
 """How long work says where it is."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
-T = TypeVar("T")
 Progress = Callable[[str, float], None]  # what is being done, and the share of it that is done
 
 
@@ -11,7 +9,7 @@ def quiet(task: str, share: float) -> None:
     """Progress for those who show none."""
 
 
-def tracked(items: Sequence[T], task: str, progress: Progress) -> Iterator[T]:
+def tracked[T](items: Sequence[T], task: str, progress: Progress) -> Iterator[T]:
     for done, item in enumerate(items):
         progress(task, done / len(items))
         yield item

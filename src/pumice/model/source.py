@@ -35,7 +35,7 @@ class Source:
     content: Path | bytes = field(repr=False)
     stamp: tuple[int, int] | None = None  # a file's size and time when first seen
     scratch: Scratch | None = None  # holds `content`, if that is a copy of ours
-    parts: tuple["Source", ...] = ()  # several files read as one table
+    parts: tuple[Source, ...] = ()  # several files read as one table
     database: DatabaseTable = field(default_factory=DatabaseTable)
     encoding: str | None = None  # the guess, if it has been made
     lead: str = field(default="", repr=False)  # of a piece: the first lines of its file, which tell its grammar
@@ -69,11 +69,11 @@ class Source:
         return cls(name, path, scratch=scratch)
 
     @classmethod
-    def of_many(cls, parts: Sequence["Source"]) -> Self:
+    def of_many(cls, parts: Sequence[Source]) -> Self:
         return cls(f"{len(parts):,} files" if len(parts) > 1 else parts[0].name, b"", parts=tuple(parts))
 
     @property
-    def files(self) -> tuple["Source", ...]:
+    def files(self) -> tuple[Source, ...]:
         return self.parts or (self,)
 
     @property
@@ -124,7 +124,7 @@ class Source:
             io.BufferedReader(Unpacking(stored, self.compression, self.name), _BUFFER) if self.compression else stored
         )
 
-    def seekable(self) -> "Source":
+    def seekable(self) -> Source:
         """For formats that are not read from start to end."""
         if not self.compression:
             return self

@@ -24,7 +24,7 @@ class Span:
     def __len__(self) -> int:
         return self.end - self.start
 
-    def __getitem__(self, part: slice) -> "Span":
+    def __getitem__(self, part: slice) -> Span:
         start, end, _ = part.indices(len(self))
         return Span(self.source, self.start + start, self.start + max(start, end))
 

@@ -13,7 +13,7 @@ from pumice.model.table import Table
 if TYPE_CHECKING:
     from pumice.engines.engine import Engine
 
-STEPS: dict[str, type["Step"]] = {}
+STEPS: dict[str, type[Step]] = {}
 MAIN = "input"  # the table that a step works on, unless it names another
 TABLE_NAME = r"[^\W\d]\w*"  # a plain word, so that SQL can use it and no one takes it for a file
 TableName = Annotated[str, Field(pattern=f"^{TABLE_NAME}$")]
@@ -87,10 +87,10 @@ class Step(BaseModel):
     def describe(self) -> str:
         """One sentence. Those of `clean` name columns but no values, so a report without values can show them."""
 
-    def settled(self, table: Table, engine: "Engine") -> Self:
+    def settled(self, table: Table, engine: Engine) -> Self:
         """The step with what it would guess from this table filled in, so that a saved recipe guesses nothing."""
         return self
 
     @abstractmethod
-    def apply(self, table: Table, engine: "Engine") -> Table:
+    def apply(self, table: Table, engine: Engine) -> Table:
         """The table after this step, which is settled."""

@@ -33,7 +33,7 @@ class Table:
     layout: Layout
     reshaped: bool = False  # its rows, columns or types are no longer the source's, so that cannot be patched
     problems: tuple[pl.DataFrame, ...] = ()  # ROW, column, value and reason, for what the last step could not handle
-    named: Mapping[str, "Table"] = field(default_factory=dict, repr=False)  # while a step runs, the recipe's tables
+    named: Mapping[str, Table] = field(default_factory=dict, repr=False)  # while a step runs, the recipe's tables
     pairs_of: tuple[pl.LazyFrame, ...] = ()  # for pairs, the `original` of each table whose rows they number
 
     @cached_property
@@ -44,20 +44,20 @@ class Table:
     def columns(self) -> list[str]:
         return list(self.types)
 
-    def with_frame(self, frame: pl.LazyFrame) -> "Table":
+    def with_frame(self, frame: pl.LazyFrame) -> Table:
         return replace(self, frame=frame)
 
-    def succeeded_by(self, rows: pl.LazyFrame) -> "Table":
+    def succeeded_by(self, rows: pl.LazyFrame) -> Table:
         """A table of new rows, numbered from 1. A database's types for the old columns say nothing about it."""
         frame = rows.with_row_index(ROW, 1).cast({ROW: pl.Int64})
         source = replace(self.layout.source, database=DatabaseTable(tables=self.layout.source.database.tables))
         return replace(self, frame=frame, original=frame, layout=replace(self.layout, source=source), reshaped=True)
 
-    def numbered(self) -> "Table":
+    def numbered(self) -> Table:
         """The table as if it had been read like this."""
         return self.succeeded_by(self.frame.drop(ROW))
 
-    def noting(self, *notes: str) -> "Table":
+    def noting(self, *notes: str) -> Table:
         return replace(self, layout=replace(self.layout, notes=(*self.layout.notes, *notes)))
 
     def collect(self) -> pl.DataFrame:

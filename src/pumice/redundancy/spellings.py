@@ -73,7 +73,7 @@ class Spelling(BaseModel):
     def misfits(self, text: pl.Expr) -> pl.Expr:
         return self.write(self.read(text)).ne_missing(text)
 
-    def respelled(self, text: pl.Expr, other: "Spelling", shift: int) -> pl.Expr:
+    def respelled(self, text: pl.Expr, other: Spelling, shift: int) -> pl.Expr:
         """Text of this spelling in another one, whose clock is `shift` minutes ahead."""
         value = self.read(text)
         if not self.is_instant:

@@ -6,7 +6,7 @@ Nothing here knows a format. A template is read off one row, and used for the ot
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -36,7 +36,7 @@ class Template(NamedTuple):
     slots: tuple[tuple[str, str], ...]  # a column, and how it is written
 
 
-Derive: TypeAlias = Callable[[str, Mapping[str, str | None]], Template]
+type Derive = Callable[[str, Mapping[str, str | None]], Template]
 
 
 @lru_cache(16)

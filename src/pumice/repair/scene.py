@@ -106,7 +106,7 @@ class TidyView:
     sample: pl.DataFrame  # tidied
 
     @classmethod
-    def of(cls, engine: Engine, table: Table, profile: TableProfile) -> "TidyView":
+    def of(cls, engine: Engine, table: Table, profile: TableProfile) -> TidyView:
         columns = {name: TidyColumn(column_profile) for name, column_profile in profile.columns.items()}
         shown = [ROW, *(tidy.shown(column(name)).alias(name) for name, tidy in columns.items())]
         text = text_view(table.frame, table.types)
@@ -133,7 +133,7 @@ class Scene:
     breaches: list[Breach]
     lessons: Lessons = field(default_factory=Lessons)
 
-    def with_repairs(self, repairs: Mapping[str, pl.DataFrame]) -> "Scene":
+    def with_repairs(self, repairs: Mapping[str, pl.DataFrame]) -> Scene:
         """The scene if each ROW had its `suggestion`, with the dependencies that would be found then."""
 
         def patched(frame: pl.LazyFrame) -> pl.LazyFrame:

@@ -20,19 +20,19 @@ _MEMBERS, _COLUMNS = 12, 14  # and of each cluster
 _SURE = 0.95  # a chance above it, or as near to 0, is in no doubt
 
 
-def clusters_page(result: "Deduped") -> str:
+def clusters_page(result: Deduped) -> str:
     sizes, rows = result.sizes, result.table.height
     tiles = {"rows": rows, "clusters": len(sizes), "rows that repeat another": rows - len(sizes)}
     return _page(result, "Duplicates", result.table.layout.source.name, tiles, list(_doubtful_clusters(result)))
 
 
-def links_page(result: "Linked") -> str:
+def links_page(result: Linked) -> str:
     left, right = result.tables
     tiles = {"left rows": left.height, "right rows": right.height, f"links, {result.relation}": result.data.height}
     return _page(result, "Links", f"{left.layout.source.name} and {right.layout.source.name}", tiles, None)
 
 
-def _page(result: "Deduped | Linked", topic: str, title: str, tiles: dict[str, int], clusters: object) -> str:
+def _page(result: Deduped | Linked, topic: str, title: str, tiles: dict[str, int], clusters: object) -> str:
     scored = result.scored
     counts = np.histogram(scored.chances, _BINS, (0, 1))[0]
     weights = [
@@ -42,7 +42,7 @@ def _page(result: "Deduped | Linked", topic: str, title: str, tiles: dict[str, i
         )
         for comparer, each in zip(scored.scorer.comparers, scored.scorer.model.comparisons, strict=True)
     ]
-    heights = np.log1p(counts) / np.log1p(max(counts.max(), 1))
+    heights = np.log1p(counts) / np.log1p(counts.max(initial=1))
     context = {"topic": topic, "title": title, "tiles": tiles, "clusters": clusters}
     bins = [
         (at / _BINS, int(count), float(height)) for at, (count, height) in enumerate(zip(counts, heights, strict=True))
@@ -51,14 +51,14 @@ def _page(result: "Deduped | Linked", topic: str, title: str, tiles: dict[str, i
     return rendered("matches.html", **context, result=result, bins=bins, weights=weights, pairs=pairs)
 
 
-def _doubtful_pairs(scored: "Scored") -> Iterator[tuple[int, int, float, pl.DataFrame]]:
+def _doubtful_pairs(scored: Scored) -> Iterator[tuple[int, int, float, pl.DataFrame]]:
     chosen = [at for at in scored.doubtful(_PAIRS) if 1 - _SURE < scored.chances[at] < _SURE]
     for one, other in zip(*scored.records.numbers(scored.left[chosen], scored.right[chosen]), strict=True):
         why = scored.explain(int(one), int(other))
         yield int(one), int(other), float(chance_of(np.array(why["bits"].sum()))), why
 
 
-def _doubtful_clusters(result: "Deduped") -> Iterator[dict[str, object]]:
+def _doubtful_clusters(result: Deduped) -> Iterator[dict[str, object]]:
     """Those whose scored pairs are least likely on average."""
     scored, text = result.scored, result.scored.records.text
     is_inside = scored.topics[scored.left] == scored.topics[scored.right]

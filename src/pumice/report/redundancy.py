@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pumice.jobs.slim_result import Slimmed
 
 
-def redundancy_page(result: "Slimmed") -> str:
+def redundancy_page(result: Slimmed) -> str:
     stages = [
         (kind, as_svg(before, result.removed[kind]), as_svg(after)) if result.removed[kind] else (kind, "", "")
         for kind, before, after in result.graphs()
@@ -18,7 +18,7 @@ def redundancy_page(result: "Slimmed") -> str:
     return rendered("redundancy.html", result=result, stages=stages)
 
 
-def report_files(result: "Slimmed") -> Iterator[tuple[str, str]]:
+def report_files(result: Slimmed) -> Iterator[tuple[str, str]]:
     """Each file's name and text. A stage's number is the one that `restore --step` takes."""
     yield "report.html", redundancy_page(result)
     graphs = [("input", result.graph), *((kind, after) for kind, _, after in result.graphs())]

@@ -71,7 +71,7 @@ def number(value: float | str) -> str:
     return f"{value:,.12g}" if abs(value) >= 10_000 else f"{value:.8g}"
 
 
-def repeats(profile: "TableProfile") -> list[str]:
+def repeats(profile: TableProfile) -> list[str]:
     """Sentences about the columns and rows that add nothing."""
     found = {
         "Empty columns": listed(profile.empty_columns, 12),

@@ -34,7 +34,7 @@ class Columns:
     twofold: frozenset[str]  # compared both with a number and with a text that spells one: 1 is also "1.0"
 
     @classmethod
-    def of(cls, rules: Iterable[Rule]) -> "Columns":
+    def of(cls, rules: Iterable[Rule]) -> Columns:
         gapped, quoted, bare = set[str](), set[str](), set[str]()
         for rule, each in ((r, p) for r in rules for denial in r.denials() for p in denial.predicates):
             if isinstance(each, Test) and each.kind == "empty" and not isinstance(rule, Determines | Unique):

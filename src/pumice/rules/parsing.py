@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import cast
 
 from pumice.model.errors import InputError
 from pumice.model.table import require_columns
@@ -25,7 +25,6 @@ from pumice.rules.predicates import (
 from pumice.rules.tokens import Token, Tokens
 from pumice.values.domains import checked_pattern
 
-T = TypeVar("T")
 _OPENERS = ("unique", "never", "required", "newest")
 _ORDERS = ("<", "<=", ">", ">=")
 _BACKTICKS = "A name with spaces or signs goes in backticks: `unit price`."
@@ -167,7 +166,7 @@ class _Line:
         tokens.skip("rows", "row")
         return token.text
 
-    def _several(self, item: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
+    def _several[T](self, item: Callable[[], T], separator: str = ",") -> tuple[T, ...]:
         items = [item()]
         while self.tokens.skip(separator):
             items.append(item())

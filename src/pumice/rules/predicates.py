@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 Side = Literal["a", "b"]
 Operator = Literal["=", "!=", "<", "<=", ">", ">="]
@@ -37,7 +37,7 @@ class Cell:
     def __str__(self) -> str:
         return f"{self.side}.{spelled(self.column)}"
 
-    def mirrored(self) -> "Cell":
+    def mirrored(self) -> Cell:
         return Cell("b" if self.side == "a" else "a", self.column)
 
 
@@ -74,13 +74,13 @@ class Comparison:
         """Whether it compares one row with the other."""
         return isinstance(self.other, Cell) and self.other.side != self.cell.side
 
-    def ordered(self) -> "Comparison":
+    def ordered(self) -> Comparison:
         """The same comparison, with its cells in a fixed order: row a first."""
         if isinstance(self.other, Cell) and self.other < self.cell:
             return Comparison(self.other, SWAPPED[self.operator], self.cell)
         return self
 
-    def mirrored(self) -> "Comparison":
+    def mirrored(self) -> Comparison:
         other = self.other.mirrored() if isinstance(self.other, Cell) else self.other
         return Comparison(self.cell.mirrored(), self.operator, other).ordered()
 
@@ -106,14 +106,14 @@ class Test:
     def cells(self) -> tuple[Cell, ...]:
         return (self.cell,)
 
-    def ordered(self) -> "Test":
+    def ordered(self) -> Test:
         return self
 
-    def mirrored(self) -> "Test":
+    def mirrored(self) -> Test:
         return replace(self, cell=self.cell.mirrored())
 
 
-Predicate: TypeAlias = Comparison | Test
+type Predicate = Comparison | Test
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Denial:
     predicates: tuple[Predicate, ...]
 
     @classmethod
-    def of(cls, predicates: Iterable[Predicate]) -> "Denial":
+    def of(cls, predicates: Iterable[Predicate]) -> Denial:
         given = tuple(dict.fromkeys(predicate.ordered() for predicate in predicates))
         if all(cell.side == "b" for predicate in given for cell in predicate.cells):
             return cls(given).mirrored()
@@ -141,7 +141,7 @@ class Denial:
         """The predicates on that row alone."""
         return [each for each in self.predicates if not each.joins and each.cell.side == side]
 
-    def mirrored(self) -> "Denial":
+    def mirrored(self) -> Denial:
         return Denial(tuple(predicate.mirrored() for predicate in self.predicates))
 
     @property

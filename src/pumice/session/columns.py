@@ -3,7 +3,6 @@
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,42 +24,35 @@ class ColumnView:
     def __init__(self, engine: LocalEngine, name: str, cells: pl.Series) -> None:
         self._engine, self.name, self.cells = engine, name, cells
         self._orders: dict[bool, Future[pl.Series]] = {}
-        self._made: dict[str, Any] = {}
-        self._lock = threading.RLock()
+        self._key: pl.Series | None = None
 
     @cached_property
     def text(self) -> pl.Series:
         return self.cells.to_frame().lazy().select(value=as_text(pl.col("value"), self.cells.dtype)).collect()["value"]
 
-    @property
+    @cached_property
     def profile(self) -> ColumnProfile:
-        with self._lock:  # before Python 3.12, a cached property would hold up every other column too
-            if "profile" not in self._made:
-                rows = self.text.to_frame().with_row_index(ROW, 1).lazy()
-                counts, sample = self._engine.count(rows.drop(ROW)), self._engine.sample(rows, _SAMPLE)["value"]
-                self._made["profile"] = profile_column(self.name, counts, sample)
-            return self._made["profile"]  # type: ignore[no-any-return]
+        rows = self.text.to_frame().with_row_index(ROW, 1).lazy()
+        counts, sample = self._engine.count(rows.drop(ROW)), self._engine.sample(rows, _SAMPLE)["value"]
+        return profile_column(self.name, counts, sample)
 
-    @property
+    @cached_property
     def bins(self) -> pl.DataFrame:
         """Each `value` that is in the histogram, in order, with its `point` and `bin`."""
-        with self._lock:
-            if "bins" not in self._made:
-                values = self.profile.counts.filter("fits")["value"]
-                points = self.profile.type.read(values).to_physical().to_numpy()
-                places = pl.DataFrame({"value": values, "point": points, "bin": binned(points, self.profile.type)[0]})
-                self._made["bins"] = places[np.argsort(points, kind="stable")]
-            return self._made["bins"]  # type: ignore[no-any-return]
+        values = self.profile.counts.filter("fits")["value"]
+        points = self.profile.type.read(values).to_physical().to_numpy()
+        places = pl.DataFrame({"value": values, "point": points, "bin": binned(points, self.profile.type)[0]})
+        return places[np.argsort(points, kind="stable")]
 
     def key(self, table: Table) -> pl.Series:
         """What the step `sort` orders by, or the text where that step would refuse."""
-        if "key" not in self._made:
+        if self._key is None:
             scales = scales_of(self._engine, table)
             try:
-                self._made["key"] = scales.read(self.cells, self.name, scales.natural(self.name))
+                self._key = scales.read(self.cells, self.name, scales.natural(self.name))
             except InputError:
-                self._made["key"] = self.text
-        return self._made["key"]  # type: ignore[no-any-return]
+                self._key = self.text
+        return self._key
 
     def order(self, table: Table, descending: bool) -> Future[pl.Series]:
         """The places of all rows. Ties keep their order, and empty cells go last."""

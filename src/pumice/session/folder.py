@@ -37,7 +37,7 @@ class _Index(BaseModel):
     recipe: str = ""  # and that of the recipe that they follow from
 
 
-def folder_for(source: Source, wanted: Path | None, name: str) -> "Folder":
+def folder_for(source: Source, wanted: Path | None, name: str) -> Folder:
     """The folder that holds earlier work on these bytes, or else a free place."""
     first = wanted or run_folder.default_folder(name)
     for number in count(1):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, Unpack
 
 import polars as pl
 
@@ -32,7 +32,6 @@ from pumice.session.results import as_cleaned
 from pumice.steps import Recipe
 from pumice.store.run_folder import MANIFEST, RunFolder
 
-T = TypeVar("T")
 _MEMORY = 4 << 30  # bytes. A grid needs its rows at hand, so it holds more than a command does.
 _MEMOS = 24  # for one state; the answer to a filter has a value for each row
 _PAUSE = 0.6  # seconds without an action before the table is examined again
@@ -53,7 +52,7 @@ class State:
     def table(self) -> Table:
         return self.stages[-1].table
 
-    def memo(self, key: object, make: Callable[[], T]) -> T:
+    def memo[T](self, key: object, make: Callable[[], T]) -> T:
         """The answers made last are kept."""
         found = self.memos.get(key, self)
         if found is self:

@@ -28,7 +28,7 @@ _MOST_CELLS = 200_000_000
 Answer = tuple[int, int, bool]  # two rows of the table, from 1, and whether they stand for one thing
 
 
-def answers_of(said: Sequence[Answer]) -> "Answers":
+def answers_of(said: Sequence[Answer]) -> Answers:
     from pumice.matching.records.scoring import Answers
 
     pairs = np.array(said, np.int32).reshape(-1, 3)
@@ -103,7 +103,7 @@ class Dedupe(Step):
         places = dict(engine.join(engine.numbered(table.frame.select(ROW)), named, [ROW]).select("name", PLACE).rows())
         return [(places[a], places[b], is_same) for a, b, is_same in said if a != b and {a, b} <= places.keys()]
 
-    def clusters(self, table: Table, engine: Engine) -> "Ints":
+    def clusters(self, table: Table, engine: Engine) -> Ints:
         from pumice.matching.pair_clusters import connected_components
         from pumice.matching.records.deduping import THRESHOLD, Deduper
 
@@ -116,7 +116,7 @@ class Dedupe(Step):
         deduper = Deduper(text, self.compare, self.block or [], apart)  # type: ignore[arg-type]
         return deduper.cluster(deduper.fit(said), said, self.threshold or THRESHOLD).clusters
 
-    def merging(self, table: Table, engine: Engine, clusters: "Ints") -> Table:
+    def merging(self, table: Table, engine: Engine, clusters: Ints) -> Table:
         require_new([self.members] if self.members else [], table)
         return merged_rows(engine, table, clusters, self.rules, self.members)
 

@@ -14,7 +14,7 @@ def _known(name: str) -> str:
 
     try:
         return str(Locale.parse(name.replace("-", "_")))
-    except (ValueError, UnknownLocaleError):
+    except ValueError, UnknownLocaleError:
         raise ValueError(f"{name!r} is no locale; try de, fr_CH or en_US") from None
 
 

@@ -135,7 +135,7 @@ class Archive:
     catalog: Catalog
 
     @classmethod
-    def open(cls, path: Path) -> "Archive":
+    def open(cls, path: Path) -> Archive:
         return Archive(path, cls.catalog_at(path))
 
     @staticmethod
@@ -156,7 +156,7 @@ class Archive:
 
     @classmethod
     @contextmanager
-    def locked(cls, path: Path) -> Iterator["Archive"]:
+    def locked(cls, path: Path) -> Iterator[Archive]:
         """Made if need be. Another run waits here, and a killed one's leavings are cleared."""
         from filelock import FileLock
 

@@ -149,13 +149,13 @@ class Remote:
             system.mkdirs(own.getParent())
             system.mkdirs(own, self._java.org.apache.hadoop.fs.permission.FsPermission(f"{mode:o}"))
 
-    def rename(self, target: "Remote") -> None:
+    def rename(self, target: Remote) -> None:
         """The target must not be there. Hadoop would move a folder into it."""
         with self._asked() as (system, own):
             if system.exists(target._own) or not system.rename(own, target._own):
                 raise PumiceError(f"Cannot put {target} in place. Another run may have written it meanwhile.")
 
-    def replace(self, target: "Remote") -> None:
+    def replace(self, target: Remote) -> None:
         """In one step, where the file system can."""
         hadoop = self._java.org.apache.hadoop.fs
         with self._asked() as (system, own):

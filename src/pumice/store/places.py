@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from pumice.formats.several import is_data, oldest_first
@@ -20,10 +20,10 @@ from pumice.model.source import Source
 from pumice.store.atomic import PRIVATE, swap, whole_file, workshop
 from pumice.store.hadoop import Remote
 
-Place: TypeAlias = Path | Remote
+type Place = Path | Remote
 
 
-def place_of(location: "str | os.PathLike[str] | Remote") -> Place:
+def place_of(location: str | os.PathLike[str] | Remote) -> Place:
     if isinstance(location, Remote):
         return location
     text = os.fspath(location)
@@ -43,7 +43,7 @@ class RemoteSource(Source):
     place: Remote | None = None
 
     @classmethod
-    def at(cls, place: Remote, name: str, stamp: tuple[int, int]) -> "RemoteSource":
+    def at(cls, place: Remote, name: str, stamp: tuple[int, int]) -> RemoteSource:
         return cls(name, b"", stamp, place=place)
 
     @property

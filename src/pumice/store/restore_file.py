@@ -7,6 +7,7 @@ length in eight bytes, and the SHA-256 of all that. The first section is Parquet
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,6 @@ from typing import Annotated, Any, BinaryIO, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from pumice.model.compression import zstd
 from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.redundancy.removals import Removal

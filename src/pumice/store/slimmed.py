@@ -5,6 +5,7 @@ import codecs
 import hashlib
 import io
 from collections.abc import Callable, Collection, Iterator
+from compression import zstd
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,6 @@ import polars as pl
 
 from pumice.formats.reader import ahead
 from pumice.model.blocks import Recut
-from pumice.model.compression import zstd
 from pumice.model.errors import InputError
 from pumice.model.source import Source
 from pumice.model.table import ROW, cells_of, column

@@ -2,14 +2,12 @@
 
 import hashlib
 import re
-from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, create_model
 
 from pumice.model.errors import InputError
 from pumice.store.places import Place, source_at
 
-Index = TypeVar("Index", bound=BaseModel)
 _SEAL = re.compile(rb',"checksum":"[^"]{64}"}\s*\Z')
 
 
@@ -18,7 +16,7 @@ def sealed(text: bytes) -> bytes:
     return b'%b,"checksum":"%b"}' % (text[:-1], hashlib.sha256(text[:-1]).hexdigest().encode())
 
 
-def read_index(path: Place, model: type[Index], key: str, version: int, if_damaged: str) -> Index:
+def read_index[Index: BaseModel](path: Place, model: type[Index], key: str, version: int, if_damaged: str) -> Index:
     """The version under `key` is read first, since a later format may fit `model` in nothing else."""
     with source_at(path, may_be_empty=True).open() as file:
         text = file.read()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import TypeVar
 
 import polars as pl
 
@@ -10,7 +9,6 @@ from pumice.synthesis.program import DOUBT, OPERATIONS, Node, Operation, value_o
 from pumice.synthesis.tokens import items_of, pattern_of, place_in_words, spans_of, token_in_words
 from pumice.values.domains import compiled
 
-_T = TypeVar("_T")
 _MARK = "\ufffe"  # a noncharacter
 BLANKS = " \t\r\n\u00a0"
 TRUE, FALSE = "true", "false"
@@ -31,7 +29,7 @@ ORDERS: dict[str, Callable[[list[str]], list[str]]] = {
 }
 
 
-def item_at(items: list[_T], place: int) -> _T | None:
+def item_at[T](items: list[T], place: int) -> T | None:
     return items[place - (place > 0)] if 0 < abs(place) <= len(items) else None
 
 

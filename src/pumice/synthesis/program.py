@@ -7,12 +7,12 @@ import inspect
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import polars as pl
 
-Node: TypeAlias = str | tuple[Any, ...]
-Row: TypeAlias = Sequence[str]
+type Node = str | tuple[Any, ...]
+type Row = Sequence[str]
 DOUBT = "\uffff"  # a noncharacter, for where equally good programs disagree
 _PYTHON = threading.RLock()  # two threads that take turns at the interpreter are slower than one
 ITEM: Node = ("input", "1")  # in the body of a loop

@@ -62,7 +62,7 @@ def escaped(text: str) -> str:
 
 
 @lru_cache(4096)
-def compiled(pattern: str) -> "regex.Pattern[str]":
+def compiled(pattern: str) -> regex.Pattern[str]:
     return regex.compile(pattern)
 
 

@@ -35,7 +35,7 @@ class Wishes:
             raise InputError(f"--year is {self.year}. Give the year of each file's first record, such as 2024.")
         try:
             self.zone and not pl.Series([self.zone]).str.contains(_OFFSET).item() and ZoneInfo(self.zone)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise InputError(
                 f"There is no time zone {self.zone!r}. Give one like Europe/Lisbon, UTC or +02:00."
             ) from None

@@ -85,7 +85,7 @@ def _blocks(request: Request) -> Iterator[bytes]:
     async def following() -> bytes:
         try:
             return await anext(chunks, b"")
-        except (ClientDisconnect, asyncio.CancelledError):
+        except ClientDisconnect, asyncio.CancelledError:
             raise InputError("The file did not arrive whole. Open it again.") from None
 
     return iter(lambda: asyncio.run_coroutine_threadsafe(following(), loop).result(_PATIENCE), b"")

@@ -17,7 +17,7 @@ _ROWS, _DAYS = 40, 7
 _WIDE, _WIDE_ROWS = 8, 5  # from so many columns on, a few rows are shown one under the other if they do not fit
 
 
-def _ingested(result: "Ingested") -> None:
+def _ingested(result: Ingested) -> None:
     records, files = counted(sum(result.loaded.values()), "record"), counted(len(result.loaded), "file")
     say(f"Loaded {records} from {files} into {result.archive}.", style="bold")
     lines = {
@@ -31,7 +31,7 @@ def _ingested(result: "Ingested") -> None:
         print(printable(f"pumice: {name} is not loaded. {why}"), file=sys.stderr)
 
 
-def _answered(result: "Answered") -> None:
+def _answered(result: Answered) -> None:
     if result.data is None:
         say(f"Wrote {counted(result.rows, 'row')} to {result.destination}.")
         return
@@ -46,7 +46,7 @@ def _answered(result: "Answered") -> None:
     say(counted(result.rows, "row") + ". To get them all, add -o FILE" * (result.rows > len(rows)) + ".", style="dim")
 
 
-def _verified(result: "Verified") -> None:
+def _verified(result: Verified) -> None:
     files = counted(sum(not each.is_expired for each in result.archive.catalog.files), "file")
     say(
         f"{counted(len(result.faults), 'part')} of {result.archive.path} cannot be restored."

@@ -22,12 +22,12 @@ if TYPE_CHECKING:
 _EXAMPLES = 3
 
 
-def size_line(layout: "Layout", rows: int, columns: int) -> str:
+def size_line(layout: Layout, rows: int, columns: int) -> str:
     read = "PostgreSQL" if layout.source.database.types else how_read(layout)
     return f"{input_name(layout.source)}: {counted(rows, 'row')}, {counted(columns, 'column')} ({read})"
 
 
-def _cleaned(result: "Cleaned") -> None:
+def _cleaned(result: Cleaned) -> None:
     findings, layout, folder = result.findings, result.table.layout, result.folder
     assert folder is not None
     applied, suggested, flagged = findings.count("applied"), findings.count("suggested"), findings.count("flagged")
@@ -72,12 +72,12 @@ def _cleaned(result: "Cleaned") -> None:
     say(*(f"  {what:<23}{how}" for what, how in todo))
 
 
-def _asked(result: "Asked") -> None:
+def _asked(result: Asked) -> None:
     say(f"Wrote {counted(result.asked, 'row')} to {result.destination}.", style="bold")
     say("Correct every wrong cell in them, then give that file to clean with --labels.")
 
 
-def _profiled(result: "Profiled") -> None:
+def _profiled(result: Profiled) -> None:
     source = result.layout.source
     say(size_line(result.layout, result.table.rows, len(result.columns)), "")
     rows = (
@@ -96,18 +96,18 @@ def _profiled(result: "Profiled") -> None:
     say("", *repeats(result.table), f"Next: {again}")
 
 
-def _gaps(profile: "ColumnProfile") -> str:
+def _gaps(profile: ColumnProfile) -> str:
     spellings = [short(spelling, 12) for spelling in profile.missing_spellings if spelling]
     return f"{profile.missing:,}" + (f" ({listed(spellings, 2)})" if spellings else "")
 
 
-def _structure(profile: "ColumnProfile") -> str:
+def _structure(profile: ColumnProfile) -> str:
     if not profile.structures or (first := profile.structures[0]).is_free_text or profile.distinct < 3:
         return ""
     return str(first) + f" ({int(100 * first.share)}%)" * (first.share < 1)
 
 
-def _gist(profile: "ColumnProfile") -> str:
+def _gist(profile: ColumnProfile) -> str:
     if profile.distribution:
         low, middle, high = (number(profile.distribution.quantiles[name]) for name in ("min", "median", "max"))
         gist = f"{low} to {high}, median {middle}"
@@ -116,13 +116,13 @@ def _gist(profile: "ColumnProfile") -> str:
     return gist + (f"; {counted(profile.misfits, 'misfit')}" if profile.misfits else "")
 
 
-def _restored(result: "Restored") -> None:
+def _restored(result: Restored) -> None:
     whole = "with equal values and types" if result.is_values else "byte for byte; its SHA-256 matches"
     what = whole if result.step is None else f"after step {result.step}"
     say(f"Wrote {result.destination}: {result.input} {what}.")
 
 
-def _converted(result: "Converted") -> None:
+def _converted(result: Converted) -> None:
     say(size_line(result.layout, result.rows, len(result.columns)), f"Wrote {result.destination}.")
 
 

@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from pumice.jobs.link import Linked
     from pumice.jobs.questions import Reply
 
-_REPLIES: tuple["Reply", ...] = "yes", "no", "skip", "quit"
+_REPLIES: tuple[Reply, ...] = "yes", "no", "skip", "quit"
 
 
-def _explain(one: int, other: int, why: "pl.DataFrame") -> None:
+def _explain(one: int, other: int, why: pl.DataFrame) -> None:
     cells = (
         (name, *(short(cell, 50) if cell else "" for cell in (a, b)), level, "" if bits is None else f"{bits:+.1f}")
         for name, a, b, level, bits in why.rows()
@@ -28,7 +28,7 @@ def _explain(one: int, other: int, why: "pl.DataFrame") -> None:
     say(f"That makes a match {1 / (1 + 2.0 ** min(-float(why['bits'].sum()), 200)):.1%} likely.")
 
 
-def ask_here(one: int, other: int, why: "pl.DataFrame") -> "Reply":
+def ask_here(one: int, other: int, why: pl.DataFrame) -> Reply:
     with redirect_stdout(sys.stderr):
         say("")
         _explain(one, other, why)
@@ -40,7 +40,7 @@ def ask_here(one: int, other: int, why: "pl.DataFrame") -> "Reply":
                     return reply
 
 
-def _deduped(result: "Deduped") -> None:
+def _deduped(result: Deduped) -> None:
     sizes, rows = result.sizes, result.table.height
     groups = f", in {counted(int((sizes > 1).sum()), 'group')} of up to {sizes.max():,}" if rows > len(sizes) else ""
     say(f"Of {counted(rows, 'row')}, {rows - len(sizes):,} repeat another{groups}.", style="bold")
@@ -54,7 +54,7 @@ def _deduped(result: "Deduped") -> None:
     say(f"Wrote {result.destination}." if result.destination else "To see which, add -o FILE.")
 
 
-def _linked(result: "Linked") -> None:
+def _linked(result: Linked) -> None:
     left, right = (each.height for each in result.tables)
     found = counted(result.data.height, "pair")
     say(f"Found {found} between {left:,} and {counted(right, 'row')}, {result.relation}.", style="bold")
@@ -66,7 +66,7 @@ def _linked(result: "Linked") -> None:
     say(f"Wrote {result.destination}." if result.destination else "To see them, add -o FILE.")
 
 
-def _matched(result: "Matched") -> None:
+def _matched(result: Matched) -> None:
     import polars as pl
 
     found = result.figures

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _SHOWN = 5
 
 
-def _outliers(result: "Outliers") -> None:
+def _outliers(result: Outliers) -> None:
     found, rows = result.found, counted(result.table.height, "row")
     say(f"Found {counted(found.height, 'outlier')} in {rows}: scores above {result.threshold:g}.", style="bold")
     say(f"Scored by {result.method}, from {listed(result.columns, 12)}.")

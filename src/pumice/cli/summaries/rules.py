@@ -31,7 +31,7 @@ def _print(text: str) -> None:
         sys.stdout.buffer.write(text.encode())
 
 
-def _discovered(result: "Discovered") -> None:
+def _discovered(result: Discovered) -> None:
     if not result.destination:
         return _print(result.lines().str.join("\n").item() + "\n")
     count = result.rules.height
@@ -42,19 +42,19 @@ def _discovered(result: "Discovered") -> None:
     return say(*_NEXT) if count else None
 
 
-def _where(outcome: "Outcome", result: "Checked") -> str:
+def _where(outcome: Outcome, result: Checked) -> str:
     def named(row: int) -> str:
         return " ".join(f"{name}={cell or ''}" for name, cell in result.keys.get(row, {}).items()) or f"{row:,}"
 
     return outcome.fault or listed(list(map(named, outcome.worst)), 3, outcome.rows)
 
 
-def _share(outcome: "Outcome") -> str:
+def _share(outcome: Outcome) -> str:
     """Rounded up, so that it can be given to `allow`."""
     return f"{-(-1000 * outcome.rows // outcome.height) / 10:g}%" if outcome.rows else ""
 
 
-def _checked(result: "Checked") -> None:
+def _checked(result: Checked) -> None:
     broken = sorted(
         (each for each in result.outcomes if each.status != "passed"), key=lambda each: each.status != "failed"
     )
@@ -77,7 +77,7 @@ def _checked(result: "Checked") -> None:
         say("For every such row, add -o violations.csv.")
 
 
-def _associated(result: "Associated") -> None:
+def _associated(result: Associated) -> None:
     count, first = result.summary
     least = f"each in {result.min_count:,} or more of {counted(result.baskets, 'basket')}"
     say(f"Found {counted(count, result.what)}, {least}.", style="bold")
@@ -93,7 +93,7 @@ def _associated(result: "Associated") -> None:
         say("For them all, add -o rules.csv." if count else "Try a lower --min-support or --min-confidence.")
 
 
-def _answered(result: "Answer") -> None:
+def _answered(result: Answer) -> None:
     if result.question == "consistent":
         say("The rules are consistent." if result else "No row with these cells filled can keep these rules together:")
     else:
@@ -102,7 +102,7 @@ def _answered(result: "Answer") -> None:
     say(*(f"  line {rule.line}: {rule}" for rule in result.rules))
 
 
-def _written(result: "Written") -> None:
+def _written(result: Written) -> None:
     say(f"Wrote {result.destination}.") if result.destination else _print(result.text)
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pumice.jobs.pseudonymize import Pseudonymized
 
 
-def _pseudonymize(result: "Pseudonymized") -> None:
+def _pseudonymize(result: Pseudonymized) -> None:
     cells, columns = counted(sum(result.changed.values()), "cell"), counted(len(result.changed), "column")
     say(f"Put stand-ins in {cells} of {columns}, in {counted(result.table.height, 'row')}.", style="bold")
     if result.changed:

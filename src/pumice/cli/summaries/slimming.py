@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SHOWN = 8
 
 
-def show_slimmed(result: "Slimmed") -> None:
+def show_slimmed(result: Slimmed) -> None:
     layout, levels = result.layout, result.levels
     say(size_line(layout, layout.height, len(layout.columns)))
     rows = [(kind, len(names), f"{levels[kind]:.1%}", listed(names, 4)) for kind, names in result.removed.items()]
@@ -64,7 +64,7 @@ def show_slimmed(result: "Slimmed") -> None:
         say("  " + restoring(result.outputs[0], back))
 
 
-def _matched(result: "Fields") -> None:
+def _matched(result: Fields) -> None:
     rows = (
         (
             f.report,

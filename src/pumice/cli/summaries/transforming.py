@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _MOST_STEPS, _PROBLEMS, _ROWS, _COLUMNS = 20, 5, 10, 8
 
 
-def _applied(result: "Applied") -> None:
+def _applied(result: Applied) -> None:
     if steps := list(enumerate(result.effects[:_MOST_STEPS], 1)):
         table(["step", "changed", ""], ((at, each.summary, each.sentence) for at, each in steps), numeric=(0, 1))
     if left := result.problems.height:
@@ -36,7 +36,7 @@ def _applied(result: "Applied") -> None:
     _ending(result, result.table.columns)
 
 
-def _filled(result: "Filled") -> None:
+def _filled(result: Filled) -> None:
     step = result.step
     say(f"From {counted(result.examples, 'example')}: {step.into} = {result.program}")
     say(f"Filled {counted(result.changes[0], 'cell')}, and left {result.problems.height:,} empty.", style="bold")
@@ -46,7 +46,7 @@ def _filled(result: "Filled") -> None:
     _ending(result, [*step.inputs[: _COLUMNS - 1], step.into])
 
 
-def _ending(result: "Applied", names: list[str]) -> None:
+def _ending(result: Applied, names: list[str]) -> None:
     if not result.destination and not result.outputs.named:
         shown = {name: result.table.types[name] for name in names[:_COLUMNS]}
         rows = result.engine.first(text_view(result.table.frame, shown).drop(ROW), _ROWS).rows()

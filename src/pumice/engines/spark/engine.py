@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial, wraps
 from itertools import accumulate
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, cast
 
 import cloudpickle
 import polars as pl
 
-from pumice.engines.engine import Engine, PartitionFunction, Route, T, by_bounds, joined_up
+from pumice.engines.engine import Engine, PartitionFunction, Route, by_bounds, joined_up
 from pumice.engines.local import LocalEngine
 from pumice.engines.spark import frames
 from pumice.engines.spark.alone import Name, frames_and_sources_in, loaded, run_alone
@@ -38,21 +38,20 @@ from pumice.model.errors import InputError
 from pumice.model.progress import Progress, quiet
 from pumice.model.table import ROW, Table
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
 _PIECE_BYTES = 32 << 20  # a task holds its piece in memory, as bytes and as rows
 _MERGED = 16  # summaries at once; more are merged in a tree, so that the driver never holds many
 _CACHE_ROWS = "spark.sql.inMemoryColumnarStorage.batchSize"
 _caching = threading.Lock()
 
 
-def _or_here(method: _Method) -> _Method:
+def _or_here[Method: Callable[..., Any]](method: Method) -> Method:
     @wraps(method)
-    def chosen(self: "SparkEngine", frame: pl.LazyFrame, *arguments: object) -> object:
+    def chosen(self: SparkEngine, frame: pl.LazyFrame, *arguments: object) -> object:
         if self.is_at_hand(frame):
             return getattr(self._here, method.__name__)(frame, *arguments)
         return method(self, frame, *arguments)
 
-    return cast(_Method, chosen)
+    return cast(Method, chosen)
 
 
 class SparkEngine(Engine):
@@ -82,16 +81,16 @@ class SparkEngine(Engine):
     def settle(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         return frame
 
-    def tasks(self, count: int, function: Callable[[int], T]) -> list[T]:
+    def tasks[T](self, count: int, function: Callable[[int], T]) -> list[T]:
         return self._results(self._numbered(count, lambda at: [_seen(at, function(at))]))
 
-    def folded(self, count: int, summarise: Callable[[int], T], merge: Callable[[list[T]], T]) -> T:
+    def folded[T](self, count: int, summarise: Callable[[int], T], merge: Callable[[list[T]], T]) -> T:
         """`tasks`, with their results merged on the executors."""
         return self._merged(
             self._numbered(count, lambda at: [_seen(at << MINOR, summarise(at))]), count, count << MINOR, merge
         )
 
-    def spread(
+    def spread[T](
         self, count: int, read: Callable[[int], tuple[Iterable[pl.DataFrame], Callable[[], T]]]
     ) -> tuple[pl.LazyFrame, list[T]]:
         """A table from tasks, with its rows numbered. Each gives blocks, and what to tell once those are read."""
@@ -135,17 +134,17 @@ class SparkEngine(Engine):
         )
 
     @_or_here
-    def each(self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
+    def each[T](self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], T]) -> list[T]:
         return self._results(self._over(frame, lambda part, rows: [_seen(part, function(rows))]))
 
-    def each_numbered(self, frame: pl.LazyFrame, function: Callable[[int, pl.DataFrame], T]) -> list[T]:
+    def each_numbered[T](self, frame: pl.LazyFrame, function: Callable[[int, pl.DataFrame], T]) -> list[T]:
         """`each`, with the partitions numbered from 0."""
         frame = self._uploaded(frame)
         places = {part: at for at, part in enumerate(_first_of(frame).parts)}
         return self._results(self._over(frame, lambda part, rows: [_seen(part, function(places[part], rows))]))
 
     @_or_here
-    def fold(self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
+    def fold[T](self, frame: pl.LazyFrame, summarise: Callable[[pl.DataFrame], T], merge: Callable[[list[T]], T]) -> T:
         parts = _first_of(frame).parts
         return self._merged(
             self._over(frame, lambda part, rows: [_seen(part, summarise(rows))]), len(parts), parts[-1], merge
@@ -163,13 +162,13 @@ class SparkEngine(Engine):
             taken *= 4
 
     @_or_here
-    def rewrite(
+    def rewrite[T](
         self, frame: pl.LazyFrame, function: Callable[[pl.DataFrame], tuple[pl.DataFrame, T]]
     ) -> tuple[pl.LazyFrame, list[T]]:
         return self._rewritten(frame, lambda _, rows: function(rows))
 
     @_or_here
-    def carry(
+    def carry[T](
         self,
         frame: pl.LazyFrame,
         summarise: Callable[[pl.DataFrame], T],
@@ -193,7 +192,7 @@ class SparkEngine(Engine):
         blobs = self._exchanged(frame, parts, route, lambda part, rows: blobs_of(part, function(rows)))
         return self._store(blobs, object())[0].frame()
 
-    def deliver(
+    def deliver[T](
         self, frame: pl.LazyFrame, count: int, route: Route, function: Callable[[int, pl.DataFrame], T]
     ) -> list[T]:
         """An exchange in which `function` is told each bucket's number, and gives something small."""
@@ -228,7 +227,7 @@ class SparkEngine(Engine):
         blobs = self._exchanged(other, own.parts, partial(by_bounds, bounds), blobs_of)
         return self._store(blobs, own.family)[0].frame()
 
-    def alone(self, work: Callable[[Engine], T]) -> T:
+    def alone[T](self, work: Callable[[Engine], T]) -> T:
         sent, rows = frames_and_sources_in(work), self.partition_rows
         given = self.spark.range(0).selectExpr("id as part", "id as tag", "'' as name", "cast('' as binary) as data")
         for each in packed(work)[1]:
@@ -291,7 +290,7 @@ class SparkEngine(Engine):
 
         return mapped(self._needed(frame), work)
 
-    def _rewritten(
+    def _rewritten[T](
         self, frame: pl.LazyFrame, function: Callable[[int, pl.DataFrame], tuple[pl.DataFrame, T]]
     ) -> tuple[pl.LazyFrame, list[T]]:
         def blobs(part: int, rows: pl.DataFrame) -> Iterator[Blob]:
@@ -321,7 +320,7 @@ class SparkEngine(Engine):
 
         return mapped(arranged(self._over(frame, sent), parts[-1]), received)
 
-    def _merged(self, summaries: Any, count: int, last: int, merge: Callable[[list[T]], T]) -> T:
+    def _merged[T](self, summaries: Any, count: int, last: int, merge: Callable[[list[T]], T]) -> T:
         def merging(blobs: Iterator[Blob], _: Filling) -> Iterator[Blob]:
             return (_seen(part, merge([pickle.loads(each.data) for each in own])) for part, own in by_part(blobs))
 

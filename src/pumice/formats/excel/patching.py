@@ -106,7 +106,7 @@ class _Cells:
                 else datetime.combine(self._epoch, time.fromisoformat(text))
             )
             days = (moment - self._epoch) / timedelta(days=1)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return None
         return repr(days) if re.match(r"\d+[-:]", text) and (kind == "time" or days > 60) else None
 

@@ -33,7 +33,7 @@ class Grammar(ABC):
         """Which lines are comments or directives, not records."""
         return lines.str.contains(COMMENT)
 
-    def after(self, directive: str) -> "Grammar":
+    def after(self, directive: str) -> Grammar:
         """The grammar of the records below a directive."""
         return self
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from pumice.formats.reader import check_width
 from pumice.formats.records.grammar import Escapes, Grammar, Parsed, PastLimit, backslashed
-from pumice.formats.splicing import Offsets, cut_at, joined, spliced
 from pumice.values.cells import as_json
+from pumice.values.splicing import Offsets, cut_at, joined, spliced
 
 if TYPE_CHECKING:
     from pumice.formats.records.scanners import Scan
@@ -29,7 +29,7 @@ class _Scanned:
 
     data: bytes
     bounds: Offsets
-    scan: "Scan"
+    scan: Scan
     names: list[str]  # of the keys
 
     @cached_property
@@ -60,7 +60,7 @@ class _Scanned:
 
 class KeyedGrammar(Grammar):
     @abstractmethod
-    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> "Scan": ...
+    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> Scan: ...
 
     @abstractmethod
     def _decoded(self, values: pl.Series, kinds: NDArray[np.int32]) -> pl.Series: ...
@@ -117,7 +117,7 @@ class KeyedGrammar(Grammar):
 class Json(KeyedGrammar):
     """Nested keys become a.b. Numbers and arrays stay as they were written."""
 
-    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> "Scan":
+    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> Scan:
         from pumice.formats.records.scanners import scan_json
 
         return scan_json(data, bounds)
@@ -163,7 +163,7 @@ def _unescaped(text: str) -> str:
 def _is_array(text: str) -> bool:
     try:
         return isinstance(json.loads(text), list)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 
@@ -176,7 +176,7 @@ class Pairs(KeyedGrammar):
     in_quotes: Escapes | None = field(default_factory=lambda: backslashed('"'))  # None: a quote is only text
     outside: Escapes = field(default_factory=Escapes)
 
-    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> "Scan":
+    def _scan(self, data: NDArray[np.uint8], bounds: NDArray[np.int64]) -> Scan:
         from pumice.formats.records.scanners import scan_pairs
 
         quotes, escapes = self.in_quotes is not None, bool(self.outside.meanings)

@@ -82,7 +82,7 @@ class W3c(Separated):
         fields = re.split(r"[\s,]+", names.strip())
         return replace(self, names=tuple(column_names([fields], len(fields))), dialect=Dialect(separator))
 
-    def _for(self, records: pl.Series) -> "W3c":
+    def _for(self, records: pl.Series) -> W3c:
         """CloudFront names its fields with spaces, and writes them with tabs."""
         tabs = records.str.count_matches("\t").min() if self.dialect.separator == " " else None
         return replace(self, dialect=Dialect("\t")) if tabs == len(self.names or "") - 1 > 0 else self

@@ -123,12 +123,12 @@ class _Change:
     columns: list[list[str]]
     seen: dict[str, tuple[int, int]]
     starts: set[str]  # of the new files that a copy in another source would be known by
-    result: "Ingested"
+    result: Ingested
 
 
 def load_by_source(
-    engine: Engine, archive: Archive, logs: Logs, load: Callable[[Archive, Engine, Logs], "Ingested"]
-) -> Iterator["Ingested"]:
+    engine: Engine, archive: Archive, logs: Logs, load: Callable[[Archive, Engine, Logs], Ingested]
+) -> Iterator[Ingested]:
     """A task for each source, since a log's files must be taken in order. Two that met the same records take turns."""
     sources = dict.fromkeys(source_of_log(name) for name, _ in logs)
     waiting: list[Logs] = [[log for log in logs if source_of_log(log[0]) == source] for source in sources]
@@ -156,7 +156,7 @@ def load_by_source(
             archive = replace(archive, present=_files_in(archive.home))
 
 
-def _loaded(archive: Archive, logs: Logs, load: Callable[[Archive, Engine, Logs], "Ingested"]) -> _Change:
+def _loaded(archive: Archive, logs: Logs, load: Callable[[Archive, Engine, Logs], Ingested]) -> _Change:
     with in_task(archive) as draft:
         result, old, now = load(draft, LocalEngine(), logs), archive.catalog, draft.catalog
         known = {each.model_dump_json() for each in old.files}

@@ -73,7 +73,7 @@ def _bytes(file: Source, start: int, end: int) -> bytes:
         return stored.read(end - start)
 
 
-def pieces_of(engine: "SparkEngine", source: Source, options: ReadOptions) -> list[Piece]:
+def pieces_of(engine: SparkEngine, source: Source, options: ReadOptions) -> list[Piece]:
     """In the order of the rows. The file of each knows its encoding, if that took a reading of it all."""
     files, size = source.files, engine.piece_bytes
     large = [at for at, file in enumerate(files) if file.size >= 2 * size]

@@ -65,7 +65,7 @@ def parts_at(place: Place, source: Source, may_be_slimmed: bool = False) -> Iter
 
 
 def write_parts(
-    engine: "SparkEngine",
+    engine: SparkEngine,
     frame: pl.LazyFrame,
     folder: Place,
     name: str,
@@ -82,7 +82,7 @@ def write_parts(
     engine.each_numbered(frame, part)
 
 
-def write_table(engine: "SparkEngine", table: Table, folder: Place, name: str, changed: Iterable[str] | None) -> None:
+def write_table(engine: SparkEngine, table: Table, folder: Place, name: str, changed: Iterable[str] | None) -> None:
     """Given the `changed` columns, each part is a patched copy of a piece of the input."""
     engine.progress("Writing", 0)
     if changed is None:

@@ -9,9 +9,10 @@ from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
 from pumice.matching.records.kernels import Ints, Weights
 from pumice.matching.records.kinds import Kind, comparable_text
-from pumice.matching.records.vectors import Vectors, bytes_of, in_parts
+from pumice.matching.records.vectors import Vectors, in_parts
 from pumice.matching.tokens import GRAM_LETTERS, grams_of, words_of
 from pumice.values.codes import dense_codes
+from pumice.values.splicing import bytes_of
 from pumice.values.types import name_words
 
 LEVELS = "different", "faintly alike", "somewhat alike", "alike", "very close", "equal"
@@ -152,6 +153,6 @@ class Column:
         same[usual["b"].to_numpy()] = usual["a"].to_numpy()
         self.codes[side.start :] = same[self.codes[side.start :]]
 
-    def allow_swaps_with(self, other: "Column") -> None:
+    def allow_swaps_with(self, other: Column) -> None:
         codes = other.values.replace_strict(self.values, range(len(self.values)), default=-1).to_numpy()
         self.swaps[other.name] = np.append(codes, -1).astype(np.int32)[other.codes]

@@ -38,7 +38,7 @@ class Answers(NamedTuple):
     right: Ints
     is_match: NDArray[np.bool_]
 
-    def followed_by(self, more: "Answers") -> "Answers":
+    def followed_by(self, more: Answers) -> Answers:
         return Answers(*(np.concatenate(both) for both in zip(self, more, strict=True)))
 
 

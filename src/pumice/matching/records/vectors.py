@@ -16,12 +16,6 @@ from pumice.values.codes import dense_codes
 _LEAST_PART = 2000  # places that are worth handing to a thread
 
 
-def bytes_of(text: pl.Series) -> tuple[Starts, NDArray[np.uint8]]:
-    """Where each text starts, and their bytes end to end."""
-    starts = np.cumsum(np.append(0, text.str.len_bytes().fill_null(0).to_numpy()), dtype=np.int64)
-    return starts, np.frombuffer(text.str.join("").cast(pl.Binary).item(), np.uint8)
-
-
 def in_parts(function: Callable[..., NDArray[Any]], *arrays: NDArray[Any]) -> NDArray[Any]:
     """A kernel that treats each place by itself, on every core."""
     count = min(4 * pl.thread_pool_size(), len(arrays[0]) // _LEAST_PART + 1)
@@ -52,7 +46,7 @@ class Vectors:
             offset, room = offset + len(size), room + int(np.append(size, 0)[own].sum())
         starts = np.cumsum(np.concatenate([[0], *sizes]))
         tokens = dense_codes(pl.concat(part["token"] for part, _ in parts)).astype(np.int32) - 1
-        holders = kernels.holders_of(entries, starts, tokens, tokens.max(initial=-1) + 1)
+        holders = kernels.holders_of(entries, starts, tokens, int(tokens.max(initial=-1)) + 1)
         ranks = (pl.Series(holders).rank("ordinal") - 1).to_numpy().astype(np.int32)
         weights = np.repeat([weight for _, weight in parts], [part.height for part, _ in parts])
         weights = (weights * np.log1p(height / holders.clip(1))[tokens]).astype(np.float32)
@@ -76,7 +70,7 @@ class Vectors:
     def nearest(self, rows: range, among: range, k: int, budget: int, least: float = 0.0) -> tuple[Ints, Ints]:
         """Pairs of each row and its k nearest."""
         rows_of = self.starts, self.tokens, self.weights
-        index = *rows_of, *kernels.inverted(among.start, among.stop, *rows_of, self.tokens.max(initial=0) + 1)
+        index = *rows_of, *kernels.inverted(among.start, among.stop, *rows_of, int(self.tokens.max(initial=0)) + 1)
         asked = np.arange(rows.start, rows.stop, dtype=np.int32)
         found = in_parts(lambda part: kernels.nearest(part, *index, k, budget, least), asked).ravel()
         return np.repeat(asked, k)[found >= 0], found[found >= 0]

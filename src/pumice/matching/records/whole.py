@@ -10,8 +10,9 @@ from pumice.matching.fellegi_sunter import UNKNOWN, Levels
 from pumice.matching.records import kernels
 from pumice.matching.records.columns import PHRASE, Column, coded
 from pumice.matching.records.kernels import Ints, Weights
-from pumice.matching.records.vectors import Vectors, bytes_of, in_parts
+from pumice.matching.records.vectors import Vectors, in_parts
 from pumice.matching.tokens import GRAM_LETTERS, grams_of, words_of
+from pumice.values.splicing import bytes_of
 
 _MOST_LETTERS = 6_000_000  # for retrieval by letters as well as words
 _SHORT, _SLIP = 8, 0.8  # words of a record that is also compared letter by letter; the least likeness of a slip

@@ -30,7 +30,7 @@ class Baskets:
     items: Small  # of all the baskets, each basket's in rising order
     ends: Numbers
 
-    def holding(self, first: int, end: int) -> "Baskets":
+    def holding(self, first: int, end: int) -> Baskets:
         """Those with an item in the range, without the items below it."""
         owners = np.repeat(np.arange(len(self.ends)), np.diff(self.ends, prepend=0))
         wanted = np.zeros(len(self.ends), np.bool_)

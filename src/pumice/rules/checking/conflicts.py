@@ -30,7 +30,7 @@ class Events:
     ranks: Numbers  # a line for each comparison
     weights: Numbers  # by id: the rows that each stands for
 
-    def chosen(self, which: NDArray[np.bool_] | Numbers) -> "Events":
+    def chosen(self, which: NDArray[np.bool_] | Numbers) -> Events:
         return Events(self.ids[which], self.is_probe[which], self.groups[which], self.ranks[:, which], self.weights)
 
 

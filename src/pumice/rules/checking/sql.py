@@ -170,7 +170,7 @@ class Queries:
         events = " UNION ALL ".join(self._events(denial, side, links_used) for side in ("a", "b"))
         return _swept(events, len(keys), [link.operator for link in others[:2]])
 
-    def _events(self, denial: Denial, side: Side, links: list["_Link"]) -> str:
+    def _events(self, denial: Denial, side: Side, links: list[_Link]) -> str:
         cells = [getattr(link, side) for link in links]
         named = ", ".join(f"{cell} AS x{at}" for at, cell in enumerate(cells))
         met = self._all(denial.about(side), *(f"{cell} IS NOT NULL" for cell in cells))

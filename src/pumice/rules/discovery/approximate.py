@@ -39,7 +39,7 @@ def _walk(
 ) -> tuple[Small, int, bool, bool]:
     """A line for each dependency: its right side, then its left, padded with -1."""
     lefts, width = len(hashes), len(wanted)
-    rows, starts, sizes, tally = whole_partition(codes.shape[1], deepest, codes.max())
+    rows, starts, sizes, tally = whole_partition(codes.shape[1], deepest, int(codes.max()))
     found = np.empty((most_sets + len(codes), deepest + 1), np.int32)
     still_open = np.empty((_MOST_WORDS // width, width), np.uint64)  # the right sides that a set leaves to supersets
     ranks, nodes = np.empty(len(still_open), np.int64), {np.uint64(0): 0}

@@ -100,6 +100,8 @@ class Orders:
         upper, lower = self._sample.neighbours(group, _PAIRS) if spans and group else ((), ())
         for start, end in spans if len(upper) else ():
             starts, ends = self._values[:, start], self._values[:, end]
-            overlapping = [((starts[upper] < ends[b]) & (starts[b] < ends[upper])).sum() for b in (lower, lower[::-1])]
+            overlapping = [
+                int(((starts[upper] < ends[b]) & (starts[b] < ends[upper])).sum()) for b in (lower, lower[::-1])
+            ]
             if is_rare(*overlapping):
                 yield self._compared("a", start, "<", "b", end), self._compared("a", end, ">", "b", start)

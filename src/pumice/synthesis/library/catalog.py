@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pumice.model.functions import user_function, user_functions
 from pumice.synthesis.operations import truth
@@ -12,7 +12,6 @@ from pumice.values.domains import compiled
 
 # How the search may use a function besides as it is: cut its result further, do sums with it, or branch on it.
 Gives = Literal["text", "text to cut", "digest", "number", "date", "truth"]
-_F = TypeVar("_F", bound=Callable[..., Any])
 USUAL, RARE = 0.7, 1.1  # costs; both lose to a plain cut that fits as well
 
 
@@ -48,7 +47,7 @@ def register(
             return None
         try:
             result = call(*texts)
-        except (ValueError, LookupError, ArithmeticError, RecursionError):
+        except ValueError, LookupError, ArithmeticError, RecursionError:
             return None
         return None if result is None else truth(result) if gives == "truth" else str(result)
 
@@ -58,12 +57,12 @@ def register(
     _BUILT_IN.append(Function(guarded, (name,), inputs, cost, gives, slow))
 
 
-def function(
+def function[F: Callable[..., Any]](
     words: str, takes: str = "", cost: float = USUAL, gives: Gives = "text", slow: bool = False
-) -> Callable[[_F], _F]:
+) -> Callable[[F], F]:
     """Register a function under its own name, which recipes then hold."""
 
-    def decorate(call: _F) -> _F:
+    def decorate(call: F) -> F:
         register(call.__name__.replace("_", " "), words, call, takes, cost, gives, slow)
         return call
 

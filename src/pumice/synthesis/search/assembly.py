@@ -8,14 +8,13 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from pumice.synthesis.operations import agreed
 from pumice.synthesis.program import Node
 from pumice.synthesis.search.pool import EPSILON, MARGIN, WORD, Piece, Pool
 
-State: TypeAlias = tuple[int, ...]
-Edge: TypeAlias = tuple[State, float, list[Node]]
+type State = tuple[int, ...]
+type Edge = tuple[State, float, list[Node]]
 _PATHS = 4  # equally good spellings that are kept
 _STATES = 1000  # for each output; long runs of one character would make very many
 _PLAIN_PIECE, _PLAIN_WHOLE = 1.9, 7  # about an input with one easy cut, and a few of those

@@ -4,14 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import TypeAlias
 
 from pumice.synthesis.operations import BLANKS, SIDES
 from pumice.synthesis.search.pool import Piece, Pieces, Pool, Values
 from pumice.synthesis.tokens import spans_of
 from pumice.values.domains import escaped
 
-Tokens: TypeAlias = list[tuple[str, float]]
+type Tokens = list[tuple[str, float]]
 
 # What each domain costs as a thing to take. As a place to cut at, it costs more.
 _FORMATS: Tokens = [

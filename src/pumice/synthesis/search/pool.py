@@ -6,7 +6,6 @@ A cost is how unlikely a person is to mean a program, on a scale where copying a
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from pumice.synthesis.operations import BLANKS
 from pumice.synthesis.program import OPERATIONS, Node, Row, input_at
@@ -16,8 +15,8 @@ EPSILON = 1e-9  # costs are sums of decimals, so one exactly at the margin may c
 _RIVALS = 4  # programs kept for one piece; each is run on every row
 WORD = re.compile(r"[^\W\d_]+|[0-9]+")
 _CASES = {"upper": 0.3, "lower": 0.3, "title": 0.35, "sentence": 0.5}
-Values: TypeAlias = tuple[str, ...]
-Option: TypeAlias = tuple[float, Node]
+type Values = tuple[str, ...]
+type Option = tuple[float, Node]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +28,7 @@ class Piece:
     def cost(self) -> float:
         return self.options[0][0]
 
-    def then(self, values: Values, cost: float, name: str, *constants: Node) -> "Piece":
+    def then(self, values: Values, cost: float, name: str, *constants: Node) -> Piece:
         """The piece that one more operation makes of this one."""
         return Piece(values, [(own + cost, (name, node, *constants)) for own, node in self.options])
 

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pumice.model.compiling import inlined, kernel
+from pumice.values.splicing import bytes_of
 
 _Bytes = NDArray[np.uint8]
 _Numbers = NDArray[np.int64]
@@ -18,14 +19,8 @@ _SEED = np.uint64(1)
 
 def likely_places(cells: pl.Series, wanted: pl.Series) -> _Numbers:
     """Rows of a cell, a character in it and a wanted text. No place is missed; two hashes may be equal by chance."""
-    text, bounds = _packed(cells)
-    return _places(text, bounds, *_index(*_packed(wanted)))
-
-
-def _packed(texts: pl.Series) -> tuple[_Bytes, _Numbers]:
-    """All the bytes, and where each text begins and the last ends."""
-    joined, sizes = texts.str.join().cast(pl.Binary).item(), texts.str.len_bytes().fill_null(0).to_numpy()
-    return np.frombuffer(joined, np.uint8), np.append(0, sizes.cumsum(dtype=np.int64))
+    bounds, text = bytes_of(cells)
+    return _places(bounds, text, *_index(*bytes_of(wanted)))
 
 
 @inlined
@@ -46,7 +41,7 @@ def _bit(digest: np.uint64) -> np.uint8:
 
 
 @kernel
-def _index(text: _Bytes, bounds: _Numbers) -> tuple[_Bytes, NDArray[np.bool_], _Hashes, _Numbers]:
+def _index(bounds: _Numbers, text: _Bytes) -> tuple[_Bytes, NDArray[np.bool_], _Hashes, _Numbers]:
     """The filter of beginnings, the lengths that occur, and an open hash table of whole texts."""
     beginnings = np.zeros(2 << int(np.log2(len(text) + 1)), np.uint8)
     is_length = np.zeros(len(text) + 1, np.bool_)
@@ -67,7 +62,7 @@ def _index(text: _Bytes, bounds: _Numbers) -> tuple[_Bytes, NDArray[np.bool_], _
 
 @kernel
 def _places(
-    text: _Bytes, bounds: _Numbers, beginnings: _Bytes, is_length: NDArray[np.bool_], digests: _Hashes, owners: _Numbers
+    bounds: _Numbers, text: _Bytes, beginnings: _Bytes, is_length: NDArray[np.bool_], digests: _Hashes, owners: _Numbers
 ) -> _Numbers:
     found = []
     for cell in range(len(bounds) - 1):

@@ -13,6 +13,12 @@ def joined(texts: pl.Series) -> tuple[bytes, Offsets]:
     return texts.str.join("").cast(pl.Binary).item(), np.cumsum(np.append(0, lengths), dtype=np.int64)
 
 
+def bytes_of(texts: pl.Series) -> tuple[Offsets, NDArray[np.uint8]]:
+    """The same for a kernel: the offsets, and the bytes as an array."""
+    data, offsets = joined(texts)
+    return offsets, np.frombuffer(data, np.uint8)
+
+
 def cut_at(data: bytes, offsets: Offsets) -> pl.Series:
     """The text from each offset to the next. Read as Arrow's own offsets, they copy nothing."""
     import pyarrow as pa
