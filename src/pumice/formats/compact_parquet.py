@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 _GROUP_ROWS, _GROUP_BYTES = 1 << 19, 96 << 20
-_TRIAL_CELLS, _TRIAL_ROWS = 600_000, 70_000
+_TRIAL_CELLS, _TRIAL_ROWS, _TRIAL_BYTES = 600_000, 70_000, 12 << 20
 _DICTIONARY = "dictionary"
 _LEVELS = {4 << 20: 19, 16 << 20: 12, 128 << 20: 9}  # of Zstandard, for inputs of up to so many bytes
 
@@ -41,6 +41,7 @@ def _best_encodings(table: Any, level: int) -> dict[str, str]:
     import pyarrow.parquet as pq
 
     rows = table.slice(0, max(min(_TRIAL_CELLS // table.num_columns, _TRIAL_ROWS), 1000))
+    rows = rows.slice(0, max(rows.num_rows * _TRIAL_BYTES // max(rows.nbytes, 1), 1))
     options = {field.name: _encodings(field.type) for field in table.schema}
     sizes: dict[str, dict[str, int]] = {name: {} for name in options}
     for turn in range(max(map(len, options.values()))):

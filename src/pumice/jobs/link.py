@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from pumice.engines.engine import Engine
+from pumice.engines.threads import each_in_threads
 from pumice.jobs.cluster.matching import Matched, matched
 from pumice.jobs.inputs import Input, Location, Reading, engine_for, load, local_path, share_of, source_of, split_names
 from pumice.jobs.matchable import Records, Scored, as_table, check_outputs
@@ -69,10 +70,9 @@ def link(
     said = questions.earlier(records)
 
     engine.progress("Matching", 0)
-    compared = []
-    for name, kind in kinds.items():  # each table has its own way to write a date or a number
-        sides = (comparable_text(kind, cells_of(text, name)[side.start : side.stop]) for side in records.sides)
-        compared.append(Column(name, kind, *coded(pl.concat(sides))))
+    compared = each_in_threads(
+        lambda name: _column(cells_of(text, name), name, kinds[name], records.sides), list(kinds)
+    )
     blocks = joint_codes([dense_codes(comparable_text("text", each)) for each in keys], text.height)
     linker, rows = Linker(compared, records.sides, blocks), np.arange(text.height, dtype=np.int32)
 
@@ -91,6 +91,14 @@ def link(
     if page:
         page.write_text(result.report(), sources[0])
     return result
+
+
+def _column(cells: pl.Series, name: str, kind: Kind, sides: Sequence[range]) -> Column:
+    """Each table has its own way to write a date or a number."""
+    (ours, left), (theirs, right) = (coded(cells[side.start : side.stop], kind) for side in sides)
+    values, places = coded(pl.concat([ours, theirs]))
+    codes = [np.append(own, -1)[rows] for own, rows in zip(np.split(places, [len(ours)]), (left, right), strict=True)]
+    return Column(name, kind, values, np.concatenate(codes, dtype=np.int32))
 
 
 def _named(given: str | Sequence[str], ours: pl.DataFrame, theirs: pl.DataFrame, option: str) -> dict[str, str]:

@@ -190,12 +190,14 @@ def words_found(
         own = words[word_starts[left[at]] : word_starts[left[at] + 1]]
         theirs = text[starts[right[at]] : starts[right[at] + 1]]
         first = 0
-        for end in np.flatnonzero(own == _SPACE):
+        for end in range(len(own)):
+            if own[end] != _SPACE:
+                continue
             if end > first and _has_word(theirs, own[first:end]):
                 found[at, 1] = max(found[at, 1], end - first)
             else:
                 found[at, 0] += end > first
-            first = int(end) + 1
+            first = end + 1
     return found
 
 

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from pumice.matching.fellegi_sunter import Comparison, Floats, Model, fit
@@ -47,14 +46,19 @@ class Links:
 
 def _best_of(records: Ints, order: Places) -> Places:
     """Of the pairs in `order`, the first of each record."""
-    return order[np.unique(records[order], return_index=True)[1]]
+    firsts = np.full(records.max(initial=0) + 1, len(order))
+    np.minimum.at(firsts, records[order], np.arange(len(order)))
+    return np.take(order, firsts[firsts < len(order)])
 
 
 def _lead(records: Ints, scores: Floats) -> float:
     """How far the best partners stand out. Among strangers it is near 1: the kth gap in a ranking shrinks as 1 / k."""
-    ranked = pl.DataFrame({"record": records, "score": scores}).sort("record", "score", descending=True)
-    gaps = ranked.select(gap=pl.col("score").diff(-1).over("record"), k=pl.cum_count("score").over("record"))
-    first, *later = (float((gaps.filter(k=k)["gap"] * k).mean() or 0) for k in (1, 2, 3))  # type: ignore[arg-type]
+    tops, left = np.full((4, records.max(initial=0) + 1), -np.inf), scores.copy()
+    for top in tops:
+        np.maximum.at(top, records, left)
+        left[_best_of(records, np.flatnonzero(left == top[records]))] = -np.inf
+    gaps = [tops[k - 1, has] - tops[k, has] for k, has in enumerate(np.isfinite(tops[1:]), 1)]
+    first, *later = (k * float(gap.sum()) / max(len(gap), 1) for k, gap in enumerate(gaps, 1))
     return 2 * first / (sum(later) + 1e-9)
 
 

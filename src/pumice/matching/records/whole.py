@@ -87,8 +87,8 @@ class Numbers:
     def levels(self, left: Ints, right: Ints) -> Levels:
         if not self._columns:
             return np.full(len(left), UNKNOWN, np.int8)
-        ways = (left, right), (right, left)
-        ours, theirs = (in_parts(lambda a, b: kernels.words_found(a, b, *self._texts), *way).T for way in ways)
+        ways, texts = ((left, right), (right, left)), self._texts  # before the threads, or each would work them out
+        ours, theirs = (in_parts(lambda a, b: kernels.words_found(a, b, *texts), *way).T for way in ways)
         lacking, longest = (ours[0] > 0) * 1 + (theirs[0] > 0), np.maximum(ours[1], theirs[1])
         cases = {
             UNKNOWN: (longest == 0) & (lacking < 2),
