@@ -85,6 +85,14 @@ def test_addresses_share_as_many_bits_as_before(first, flips):
         assert after.bit_length() == (int(a) ^ int(b)).bit_length()
 
 
+def test_a_mapped_address_in_hexadecimal_is_sought_in_each_spelling(key):
+    spellings = ["::ffff:a01:203", "0:0:0:0:0:ffff:a01:203", "0000:0000:0000:0000:0000:ffff:0a01:0203"]
+    for written in spellings:
+        frame = pl.DataFrame({"ip": written, "text": spellings})
+        hidden = pumice.pseudonymize(frame, columns="ip", key_file=key).data
+        assert hidden["text"].to_list() == hidden["ip"].to_list() != frame["ip"].to_list()
+
+
 def test_an_address_has_one_stand_in_however_it_is_written(key):
     frame = pl.DataFrame(
         {

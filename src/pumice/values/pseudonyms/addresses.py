@@ -31,7 +31,7 @@ def address_stand_ins(values: pl.Series, key: Key) -> pl.DataFrame:
     spelled = [
         (text, str(IPv6Address(new.tobytes())))
         for (written, address), new in zip(sixes.items(), _permuted(packed, key), strict=True)
-        for text in {written, address.compressed, address.exploded, _unpadded(address)}
+        for text in {written, *_spellings(address)}
     ]
     return pl.concat([pairs, pl.DataFrame(spelled, pairs.schema, orient="row")]).unique("text")
 
@@ -49,9 +49,15 @@ def _parsed(candidates: pl.Series) -> dict[str, IPv6Address]:
     return addresses
 
 
-def _unpadded(address: IPv6Address) -> str:
-    """As Windows writes it: 0:0:0:0:0:0:0:1."""
-    return ":".join(group.lstrip("0") or "0" for group in address.exploded.split(":"))
+def _spellings(address: IPv6Address) -> tuple[str, str, str]:
+    """Compressed, as Windows writes it, and in full. Python's own would end a mapped IPv4 address in decimal.
+
+    >>> _spellings(IPv6Address("::ffff:a01:203"))
+    ('::ffff:a01:203', '0:0:0:0:0:ffff:a01:203', '0000:0000:0000:0000:0000:ffff:0a01:0203')
+    """
+    full = address.packed.hex(":", 2)
+    groups = [group.lstrip("0") or "0" for group in full.split(":")]
+    return ":".join([":", *groups[5:]]) if address.ipv4_mapped else address.compressed, ":".join(groups), full
 
 
 def _permuted(addresses: np.ndarray, key: Key) -> np.ndarray:
