@@ -224,3 +224,9 @@ def test_each_search_finds_what_brute_force_does(most_bytes, cells, wanted):
         for text in wanted
         if cell.startswith(text, start)
     )
+
+
+def test_a_dotted_capital_i_is_found_when_it_is_decomposed(key):
+    frame = pl.DataFrame({"user": "İlker", "note": ["by I\u0307lker, I\u0307LKER.", "by ilker, İLKER."]})
+    hidden = pumice.pseudonymize(frame, columns="user", key_file=key).data
+    assert hidden["note"].to_list() == ["by {0}, {0}.".format(hidden["user"][0])] * 2

@@ -10,7 +10,7 @@ import polars as pl
 from pumice.values.pseudonyms.occurrences import occurrences
 
 _DOTTED_I = "i\u0307"  # what most programs make of the Turkish capital İ
-_BEYOND_ASCII = rf"{_DOTTED_I}|[^\x00-\x7f]"
+_BEYOND_ASCII = rf"{_DOTTED_I}|{_DOTTED_I.upper()}|[^\x00-\x7f]"
 
 
 @dataclass(frozen=True)
