@@ -1,7 +1,7 @@
 """Workbooks. openpyxl makes and checks them, as a reader and writer independent of ours."""
 
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time
 
 import openpyxl
 import polars as pl
@@ -93,6 +93,16 @@ def test_text_stays_text_and_types_stay_types(tmp_path):
     for text in texts:
         pumice.apply(Recipe((Replace(column="text", values={"007": text}),)), out, patched := tmp_path / "patched.xlsx")
         assert pumice.apply(Recipe(), patched).data["text"][1] == text
+
+
+def test_the_end_of_a_day_does_not_become_its_start(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["closes"], [time(18)], [time(19)], [time(20)], ["never"]):
+        book.active.append(row)
+    book.save(source := tmp_path / "hours.xlsx")
+    step = Replace(column="closes", values={"18:00:00": "24:00:00", "19:00:00": "23:00:00"})
+    pumice.apply(Recipe((step,)), source, out := tmp_path / "out.xlsx")
+    assert values(out) == [["closes"], ["24:00:00"], [time(23)], [time(20)], ["never"]]
 
 
 def test_what_a_sheet_cannot_hold_is_refused(tmp_path):

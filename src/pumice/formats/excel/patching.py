@@ -99,6 +99,8 @@ class _Cells:
         if kind not in ("date", "time"):
             number = text if _NUMBER.fullmatch(text) else None
             return {"boolean": {"true": "1", "false": "0"}.get(text), "number": number}.get(kind)
+        if kind == "time" and text.startswith("24"):  # Python reads the end of a day as 00:00
+            return None
         try:
             moment = (
                 datetime.fromisoformat(text)
