@@ -168,6 +168,20 @@ def test_an_unreadable_input(command, save, monkeypatch):
     assert (done.exit_code, "Permission denied" in done.stderr) == (2, True)
 
 
+def test_a_file_out_of_reach_is_not_left_out_of_its_folder(command, tmp_path, monkeypatch):
+    def refuse(path, real=os.stat, **options):
+        if str(path).endswith("b.csv"):  # as for a link into a closed folder
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path, **options)
+
+    (folder := tmp_path / "parts").mkdir()
+    for name in ("a.csv", "b.csv"):
+        (folder / name).write_text("a,b\n1,2\n")
+    monkeypatch.setattr(os, "stat", refuse)
+    done = command("convert", folder, "-o", "all.csv")
+    assert (done.exit_code, "b.csv: Permission denied" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
 @pytest.mark.parametrize("files_written", range(len(RUN)))
 def test_a_failure_while_writing_leaves_the_earlier_run(command, orders, tmp_path, monkeypatch, failure, files_written):

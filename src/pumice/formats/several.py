@@ -1,8 +1,10 @@
 """Several files as one table. Their columns may differ, as those of rotated logs do."""
 
+import errno
 import glob
 import os
 import re
+import stat
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -44,7 +46,15 @@ def files_in(path: Path) -> list[Path]:
     folder = next((each for each in (path, *path.parents) if each.is_dir()), Path())  # its brackets are no pattern
     pattern = str(Path(glob.escape(str(folder)), "**" if folder == path else Path(*path.parts[len(folder.parts) :])))
     found = map(Path, glob.glob(pattern, recursive=True))  # noqa: PTH207  (unlike Path.glob, it passes over hidden files)
-    return sorted((file for file in found if file.is_file() and is_data(file.name.lstrip("."))), key=oldest_first)
+    return sorted((file for file in found if _may_be_file(file) and is_data(file.name.lstrip("."))), key=oldest_first)
+
+
+def _may_be_file(path: Path) -> bool:
+    """One that is out of reach counts, so that reading it says why. `is_file` would leave it out without a word."""
+    try:
+        return stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:
+        return error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 
 
 def is_data(name: str) -> bool:
