@@ -199,6 +199,26 @@ def test_a_failure_while_writing_leaves_the_earlier_run(command, orders, tmp_pat
     assert tree(tmp_path) == before
 
 
+def test_ctrl_c_at_any_line_of_the_early_sync_ends_the_process(tmp_path):
+    code = """
+import contextlib, pathlib, sys
+from pumice.store.atomic import whole_file
+
+def interrupt(frame, event, _):
+    if event == "line" and not next(countdown, 0):
+        raise KeyboardInterrupt
+    return interrupt if frame.f_code.co_name == "_syncing" else None
+
+for lines in range(30):
+    countdown = iter(range(lines, 0, -1))
+    sys.settrace(interrupt)
+    with contextlib.suppress(KeyboardInterrupt), whole_file(pathlib.Path(sys.argv[1])):
+        pass
+"""
+    subprocess.run([sys.executable, "-c", code, tmp_path / "out"], check=True, timeout=30)
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+
+
 def test_a_failure_that_only_an_early_sync_is_told_of_leaves_no_file(tmp_path, monkeypatch):
     told = threading.Event()
 

@@ -11,7 +11,6 @@ import re
 import threading
 import time
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -56,22 +55,28 @@ def new_file(path: Path, mode: int = PRIVATE) -> Iterator[BinaryIO]:
 @contextmanager
 def _syncing(descriptor: int) -> Iterator[None]:
     """The disk works while the file is made, so that little is left to wait for at the end."""
-    ended = threading.Event()
+    ended, failures = threading.Event(), list[OSError]()
 
     def sync_often() -> None:
         synced = 0
-        while not ended.wait(_SYNC_SECONDS):
-            if (size := os.fstat(descriptor).st_size) > synced + _SYNC_BYTES:
-                os.fsync(descriptor)
-                synced = size
-
-    with ThreadPoolExecutor(1) as worker:
-        syncs = worker.submit(sync_often)
         try:
-            yield
-        finally:
-            ended.set()
-    syncs.result()  # Linux tells of a failed write only once
+            while not ended.wait(_SYNC_SECONDS):
+                if (size := os.fstat(descriptor).st_size) > synced + _SYNC_BYTES:
+                    os.fsync(descriptor)
+                    synced = size
+        except OSError as error:
+            failures.append(error)
+
+    worker = threading.Thread(target=sync_often, daemon=True)  # Ctrl-C may come where nothing tells it to end
+    try:
+        worker.start()
+        yield
+    finally:
+        ended.set()
+        if worker.is_alive():
+            worker.join()
+    if failures:
+        raise failures[0]  # Linux tells of a failed write only once
 
 
 def sync_folder(folder: Path) -> None:
