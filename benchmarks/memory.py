@@ -60,7 +60,7 @@ def measure(folder, given):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--gb", type=float, default=10)
-    parser.add_argument("--kind", choices=["csv", "log"], default="csv")
+    parser.add_argument("--kind", choices=["csv", "log"], default="log")
     parser.add_argument("--jobs", type=lambda given: given.split(","))
     parser.add_argument("--keep", type=Path)
     arguments = parser.parse_args()

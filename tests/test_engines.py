@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import threading
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +15,8 @@ from test_clean import places
 
 import pumice
 from pumice import LocalEngine
+from pumice.engines import local
+from pumice.engines.threads import each_in_threads
 from pumice.formats.catalog import open_reader
 from pumice.jobs.cluster.pieces import pieces_of
 from pumice.model.layout import ReadOptions
@@ -312,3 +315,16 @@ def test_ingest_scan_and_restore(other, save, tmp_path):
         files[0].read_bytes(),
         files[2].read_bytes(),
     }
+
+
+def test_threads_that_spill_at_once_keep_their_files(monkeypatch):
+    together, scratch = threading.Barrier(2, timeout=30), local.Scratch
+
+    def made_by_both():
+        together.wait()
+        return scratch()
+
+    monkeypatch.setattr(local, "Scratch", made_by_both)
+    engine = local.LocalEngine()
+    frames = each_in_threads(lambda n: engine._spill(pl.DataFrame({"n": [n]})), [1, 2])
+    assert [frame.collect().item() for frame in frames] == [1, 2]
